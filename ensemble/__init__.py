@@ -1,0 +1,1 @@
+"""C4.5 trees and their ensembles, as scikit-learn estimators."""

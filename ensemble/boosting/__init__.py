@@ -1,0 +1,1 @@
+"""The boosting family and its diagnostics."""

@@ -1,0 +1,1 @@
+"""Rows as small integers, the only form that trees see."""

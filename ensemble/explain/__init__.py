@@ -1,0 +1,1 @@
+"""Rules, contributions and importances."""

@@ -1,0 +1,113 @@
+"""Where learners meet rows.
+
+A learner never touches the table. It sends *steps*, plain module-level functions that take a shard first,
+to every shard and adds up their answers. Answers are integers, so the total does not depend on how the rows
+are divided. `LocalShards` runs steps on threads; `hedgerow.tasks` runs the same steps on Dask workers.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .threads import Threads
+
+if TYPE_CHECKING:
+    from .encoding.binning import Binning
+    from .encoding.rows import Rows
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass
+class Shard:
+    """Consecutive rows of the table, and what the running learner remembers about them."""
+
+    rows: Rows
+    binning: Binning
+    state: dict[str, Any] = field(default_factory=dict)
+
+    def zeros(self, shape: int | tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+        """Room for state that grows with the rows. A shard that lives on disk overrides this."""
+        return np.zeros(shape, dtype)
+
+
+class Shards(Protocol):
+    """All the shards of one table."""
+
+    binning: Binning
+
+    def sum(self, step: Callable[..., Result], *args: Any) -> Result:
+        """The `add`ed results of `step(shard, *args)`."""
+        ...
+
+    def collect(self, step: Callable[..., Result], *args: Any) -> list[Result]:
+        """Each shard's `step(shard, *args)`, in row order."""
+        ...
+
+    def regroup(
+        self, take: Callable[..., Any], jobs: Sequence[Any], finish: Callable[..., Result]
+    ) -> list[Result]:
+        """For each job, `finish(binning, [take(shard, job) for each shard in row order], job)`.
+
+        This is the only call that moves rows, and they need not pass through the caller.
+        """
+        ...
+
+    def replicate(
+        self, task: Callable[[Shards, Item], Result], items: Sequence[Item]
+    ) -> Iterator[tuple[Item, Result]]:
+        """Each item with `task(shards, item)`, in any order.
+
+        Tasks are independent: each sees all the rows and must set up any state that it reads.
+        """
+        ...
+
+
+def add(total: Any, part: Any) -> Any:
+    """Adds two answers to a step: None, integers, integer arrays or tuples of those. May reuse `total`."""
+    if isinstance(total, tuple):
+        return tuple(map(add, total, part))
+    if total is not None:
+        total += part
+    return total
+
+
+class LocalShards:
+    def __init__(self, shards: Iterable[Shard], binning: Binning, threads: Threads) -> None:
+        self.shards = list(shards)
+        self.binning = binning
+        self.threads = threads
+
+    def sum(self, step: Callable[..., Result], *args: Any) -> Result:
+        # Each thread adds as it goes, so that many shards never hold many histograms at once.
+        def add_share(share: list[Shard]) -> Result:
+            return reduce(add, (step(shard, *args) for shard in share))
+
+        count = min(self.threads.count, len(self.shards))
+        return reduce(add, self.threads.map(add_share, [self.shards[i::count] for i in range(count)]))
+
+    def collect(self, step: Callable[..., Result], *args: Any) -> list[Result]:
+        return self.threads.map(lambda shard: step(shard, *args), self.shards)
+
+    def regroup(
+        self, take: Callable[..., Any], jobs: Sequence[Any], finish: Callable[..., Result]
+    ) -> list[Result]:
+        return self.threads.map(
+            lambda job: finish(self.binning, [take(shard, job) for shard in self.shards], job), jobs
+        )
+
+    def replicate(
+        self, task: Callable[[Shards, Item], Result], items: Sequence[Item]
+    ) -> Iterator[tuple[Item, Result]]:
+        def run(item: Item) -> tuple[Item, Result]:
+            fresh = (Shard(shard.rows, self.binning) for shard in self.shards)
+            return item, task(LocalShards(fresh, self.binning, Threads(1)), item)
+
+        return self.threads.stream(run, items)

@@ -1,0 +1,34 @@
+"""Threads for kernels, which release the GIL."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+from joblib import cpu_count
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_cores = cache(cpu_count)  # Respects container quotas, which takes longer than predicting a row.
+
+
+class Threads:
+    """`n_jobs` as scikit-learn reads it: -1 is every core, -2 all but one, None is one."""
+
+    def __init__(self, n_jobs: int | None) -> None:
+        n_jobs = n_jobs or 1
+        self.count = n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
+        self._pool = ThreadPoolExecutor(self.count, "hedgerow")
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        if self.count == 1 or len(items) <= 1:
+            return [function(item) for item in items]
+        if len(items) > self.count:
+            return list(self._pool.map(function, items))
+        # The caller takes an item itself, which spares a boosting step two thread switches.
+        others = [self._pool.submit(function, item) for item in items[1:]]
+        return [function(items[0]), *(future.result() for future in others)]
+
+    def stream(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        return map(function, items) if self.count == 1 else self._pool.map(function, items)

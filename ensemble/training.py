@@ -1,0 +1,51 @@
+"""What a learner is given: an encoded table, and a journal of the trees it has finished."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from .shards import Shards
+
+if TYPE_CHECKING:
+    from .schema import Schema
+    from .tree.model import Tree
+
+
+class Journal:
+    """Finished trees by key.
+
+    Learning is deterministic, so a learner that is run again with the same journal replays these trees
+    instead of growing them, and rebuilds its shards' state on the way. That is all there is to recovery.
+    This journal keeps nothing; subclasses report progress and store checkpoints.
+    """
+
+    def expect(self, stage: str, trees: int) -> None:
+        """A stage of at most this many trees begins."""
+
+    def recall(self, stage: str, index: int) -> Tree | None:
+        return None
+
+    def record(self, stage: str, index: int, tree: Tree) -> None:
+        """A tree has been grown."""
+
+
+@dataclass(frozen=True)
+class Training:
+    schema: Schema
+    shards: Shards
+    n_rows: int
+    journal: Journal = field(default_factory=Journal)
+    stage: str = "trees"
+
+    def staged(self, stage: str) -> Training:
+        """The same table for one of several fits, whose trees the journal must keep apart."""
+        return replace(self, stage=stage)
+
+    def tree(self, index: int, grow: Callable[[], Tree]) -> Tree:
+        tree = self.journal.recall(self.stage, index)
+        if tree is None:
+            tree = grow()
+            self.journal.record(self.stage, index, tree)
+        return tree

@@ -1,0 +1,1 @@
+"""Reading data, training and scoring on Dask, and the model registry."""

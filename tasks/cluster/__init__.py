@@ -1,0 +1,1 @@
+"""Shards, rounds and replicates on Dask workers."""
