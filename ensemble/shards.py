@@ -37,6 +37,12 @@ class Shard:
         """Room for state that grows with the rows. A shard that lives on disk overrides this."""
         return np.zeros(shape, dtype)
 
+    def scratch(self, name: str, size: int, dtype: DTypeLike) -> np.ndarray:
+        """An array that is reused from step to step, since fresh memory is slow to touch."""
+        if name not in self.state or len(self.state[name]) < size:
+            self.state[name] = self.zeros(size + size // 16, dtype)
+        return self.state[name][:size]
+
 
 class Shards(Protocol):
     """All the shards of one table."""

@@ -1,0 +1,178 @@
+"""Chooses the bins of numeric features, and turns values into codes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any, Literal
+
+import numba
+import numpy as np
+
+from ..kernel import kernel
+from ..randomness import spread_sample
+from ..threads import Threads
+from .codes import FEATURE, MISSING, NARROW, TERM, WIDE, Layout, Records
+
+if TYPE_CHECKING:
+    from ..schema import Schema
+
+MaxBins = int | Literal["auto"]
+EXACT_ROWS = 100_000  # With "auto", tables up to this size keep every distinct value.
+BYTE_BINS = 255
+_SAMPLE_ROWS = 30_000
+_J48_GAP = 1e-5
+_BLOCK = 256
+
+
+def sample_rows(n_rows: int, max_bins: MaxBins) -> np.ndarray:
+    """The numbers of the rows whose values decide the bins."""
+    if n_rows <= (EXACT_ROWS if max_bins == "auto" else _SAMPLE_ROWS):
+        return np.arange(n_rows)
+    return spread_sample(n_rows, _SAMPLE_ROWS, seed=0)
+
+
+class Binning:
+    def __init__(self, bins: Sequence[np.ndarray | int], n_terms: int = 0, exact: bool = False) -> None:
+        """`bins` has each numeric feature's edges, or a category's number of values. Terms follow them."""
+        self.exact = exact
+        edges = [np.zeros(0) if isinstance(each, int) else each for each in bins]
+        features = np.zeros(len(bins) + n_terms, FEATURE)
+        columns, terms = features[: len(bins)], features[len(bins) :]
+        columns["is_category"] = [isinstance(each, int) for each in bins]
+        columns["codes"] = [1 + (each if isinstance(each, int) else len(each)) for each in bins]
+        columns["storage"] = np.where(columns["codes"] > BYTE_BINS + 1, WIDE, NARROW)
+        starts = np.cumsum([0, *map(len, edges)])
+        columns["first_edge"] = starts[:-1]
+        terms["codes"], terms["storage"], terms["first_edge"] = 3, TERM, starts[-1]
+        if exact:
+            for feature, values in zip(columns, edges, strict=True):
+                feature["gap"], feature["reach"] = _too_close(values)
+
+        cells, bounds = [], [1]
+        for storage in (NARROW, TERM, WIDE):
+            chosen = np.flatnonzero(features["storage"] == storage)
+            firsts = bounds[-1] + np.cumsum(np.r_[0, features["codes"][chosen]], dtype=np.int64)
+            features["slot"][chosen] = np.arange(len(chosen))
+            features["first_cell"][chosen] = firsts[:-1]
+            cells.append(firsts[:-1])
+            bounds.append(int(firsts[-1]))
+        all_edges = np.concatenate([*edges, [0.5, np.inf]])
+        self.layout = Layout(features, all_edges, cells[NARROW], cells[WIDE], *bounds[1:])
+        self.most_codes = int(features["codes"].max(initial=1))
+
+    @classmethod
+    def from_sample(
+        cls,
+        schema: Schema,
+        values: np.ndarray,
+        n_rows: int,
+        max_bins: MaxBins,
+        threads: Threads | None = None,
+    ) -> Binning:
+        """`values` holds the rows that `sample_rows` named."""
+        exact = max_bins == "auto" and n_rows <= EXACT_ROWS
+
+        def bins(index: int) -> np.ndarray | int:
+            categories = schema.features[index].categories
+            if categories is not None:
+                return len(categories)
+            # Adding zero turns -0.0 into 0.0, which sorts alike but prints and hashes differently.
+            known = np.sort(values[:, index]).astype(np.float64) + 0.0
+            known = known[: np.searchsorted(known, np.nan)]
+            if exact:
+                return known[np.r_[True, known[1:] != known[:-1]]] if len(known) else np.array([np.inf])
+            return _quantile_edges(known, BYTE_BINS if max_bins == "auto" else max_bins)
+
+        return cls((threads or Threads(1)).map(bins, range(values.shape[1])), schema.n_terms, exact)
+
+    def empty(self, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+        """Room for the narrow and the wide codes."""
+        narrow, wide = len(self.layout.narrow_cells), len(self.layout.wide_cells)
+        return np.empty((narrow, n_rows), np.uint8), np.empty((wide, n_rows), np.uint32)
+
+    def fill(self, values: np.ndarray, narrow: np.ndarray, wide: np.ndarray, start: int) -> None:
+        """Writes the codes of `values` from row `start` on."""
+        scratch = np.empty(_BLOCK), np.empty(_BLOCK, np.uint64)
+        _filler(values.dtype)(values, self.layout.features, self.layout.edges, narrow, wide, start, *scratch)
+
+
+def _too_close(values: np.ndarray) -> tuple[float, int]:
+    finite = values[np.isfinite(values)]
+    if len(finite) < 2:
+        return 0.0, 0
+    # J48's fixed gap would hide a column that is tiny throughout, such as lengths of microbes in metres.
+    extent = float(finite[-1]) - float(finite[0])
+    gap = _J48_GAP if extent >= 100 * _J48_GAP else _J48_GAP * extent
+    if not (finite[:-1] + gap >= finite[1:]).any():
+        return gap, 0
+    return gap, int((np.searchsorted(finite, finite + gap, "right") - np.arange(1, len(finite) + 1)).max())
+
+
+def _quantile_edges(known: np.ndarray, max_bins: int) -> np.ndarray:
+    """Edges halfway between neighbouring values of a sorted sample, with about equal counts between them."""
+    steps = np.flatnonzero(known[1:] != known[:-1])
+    if len(steps) >= max_bins:
+        # A very common value counts as one bin's worth, which leaves the other bins to the other values.
+        counts = np.cumsum(np.minimum(np.diff(steps, prepend=-1), len(known) // max_bins + 1))
+        steps = steps[
+            np.unique(np.searchsorted(counts, np.arange(1, max_bins) * counts[-1] / (max_bins - 0.5)))
+        ]
+    below, above = known[steps], known[steps + 1]
+    with np.errstate(invalid="ignore"):
+        halfway = below / 2 + above / 2
+    return np.r_[np.where(halfway < above, halfway, below), np.inf]
+
+
+@cache
+def _filler(dtype: np.dtype) -> Callable[..., None]:
+    """One compiled version serves every memory order, and read-only arrays too."""
+    types: Any = numba.types
+    values = types.Array(numba.from_dtype(dtype), 2, "A", readonly=True)
+    features = numba.from_dtype(FEATURE)[::1]
+    floats, narrow, wide = types.float64[::1], types.uint8[:, ::1], types.uint32[:, ::1]
+    compiled: Any = _fill_codes
+    return compiled.compile((values, features, floats, narrow, wide, types.int64, floats, types.uint64[::1]))
+
+
+@kernel
+def _fill_codes(
+    values: np.ndarray,
+    features: Records,
+    all_edges: np.ndarray,
+    narrow: np.ndarray,
+    wide: np.ndarray,
+    start: int,
+    block: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    for first in range(0, len(values), _BLOCK):
+        part = values[first : first + _BLOCK]
+        count = len(part)
+        for f in range(values.shape[1]):
+            feature = features[f]
+            for i in range(count):
+                block[i] = part[i, f]
+                found[i] = 0
+            if feature.is_category:
+                for i in range(count):
+                    found[i] = np.uint64(block[i] if block[i] > 0 else 0.0)
+            else:
+                # The whole block takes each step of a binary search together, so that the loads overlap.
+                remaining = feature.codes - 1
+                while remaining > 1:
+                    half = remaining // 2
+                    edges = all_edges[feature.first_edge + half - 1 :]
+                    for i in range(count):
+                        found[i] += np.uint64(half) * np.uint64(edges[found[i]] < block[i])
+                    remaining -= half
+            for i in range(count):
+                found[i] = np.uint64(MISSING) if np.isnan(block[i]) else found[i] + np.uint64(1)
+            if feature.storage == NARROW:
+                narrow_codes = narrow[feature.slot, start + first :]
+                for i in range(count):
+                    narrow_codes[i] = found[i]
+            else:
+                wide_codes = wide[feature.slot, start + first :]
+                for i in range(count):
+                    wide_codes[i] = found[i]

@@ -1,0 +1,57 @@
+"""Machine operations that Numba has no spelling for. LLVM lowers each to whatever the CPU offers."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic as _intrinsic
+
+intrinsic: Any = _intrinsic
+LANES = 4
+_INT32, _INT64 = ir.IntType(32), ir.IntType(64)
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
+    return builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
+
+
+@intrinsic
+def float_bits(_: Any, number: Any) -> Any:
+    return types.int64(types.float64), lambda _, builder, __, args: builder.bitcast(args[0], _INT64)
+
+
+@intrinsic
+def bits_float(_: Any, bits: Any) -> Any:
+    return types.float64(types.int64), lambda _, builder, __, args: builder.bitcast(args[0], ir.DoubleType())
+
+
+@intrinsic
+def lowest_bit(_: Any, word: Any) -> Any:
+    """The position of the lowest set bit of a word that is not zero."""
+    return types.int64(types.int64), lambda _, builder, __, args: builder.cttz(args[0], cgutils.true_bit)
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Starts loading `array.flat[index]` into the cache. Any index is safe."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
+        address = builder.bitcast(_address(context, builder, array, *args), cgutils.voidptr_t)
+        signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+        builder.call(function, [address, _INT32(0), _INT32(3), _INT32(1)])
+
+    return types.void(array, types.int64), generate
+
+
+@intrinsic
+def add_lanes(_: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
+    """`target.flat[at : at + LANES] += source.flat[start : start + LANES]` as one addition of int64s."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
+        vector = ir.VectorType(_INT64, LANES)
+        to = builder.bitcast(_address(context, builder, target, *args[:2]), vector.as_pointer())
+        of = builder.bitcast(_address(context, builder, source, *args[2:]), vector.as_pointer())
+        builder.store(builder.add(builder.load(to, align=8), builder.load(of, align=8)), to, align=8)
+
+    return types.void(target, types.int64, source, types.int64), generate

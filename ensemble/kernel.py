@@ -1,0 +1,58 @@
+"""How inner loops are compiled and cached.
+
+Kernels never allocate: Python hands them their arrays. That lets Numba leave out reference counting, whose
+atomic updates would otherwise dominate small tree nodes and make threads fight over cache lines.
+There is no `fastmath`, so every CPU computes the same bits.
+"""
+
+import hashlib
+import re
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import config as numba_config
+from numba.extending import register_jitable
+from platformdirs import user_cache_path
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_config: Any = numba_config
+CACHE = Path(_config.CACHE_DIR or user_cache_path()) / "hedgerow"
+
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_RELATIVE_IMPORT = re.compile(rb"^from (\.+)([\w.]+) import", re.MULTILINE)
+
+
+def kernel(function: Function) -> Function:
+    """A compiled function that Python calls. It releases the GIL."""
+    users_choice = _config.CACHE_DIR
+    _config.CACHE_DIR = str(CACHE / fingerprint(Path(function.__code__.co_filename)))
+    try:
+        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    finally:
+        _config.CACHE_DIR = users_choice
+
+
+def helper(function: Function) -> Function:
+    """A compiled function that only kernels call."""
+    return cast(Any, register_jitable(**_OPTIONS))(function)
+
+
+def inlined(function: Function) -> Function:
+    """A helper that is called too often to be worth a call."""
+    return cast(Any, register_jitable(forceinline=True, **_OPTIONS))(function)
+
+
+@cache
+def fingerprint(module: Path) -> str:
+    """Changes with a module or anything it imports. Numba alone would miss an edit to a helper elsewhere."""
+    source = module.read_bytes()
+    digest = hashlib.sha256(source)
+    for dots, name in _RELATIVE_IMPORT.findall(source):
+        imported = module.parents[len(dots) - 1].joinpath(*name.decode().split(".")).with_suffix(".py")
+        if imported.exists():
+            digest.update(fingerprint(imported).encode())
+    return digest.hexdigest()[:16]
