@@ -1,0 +1,186 @@
+"""C4.5's information gain and gain ratio for one feature, from its tally.
+
+With f(x) = x log2 x, a group of weight W and class weights w holds f(W) - sum f(w) bits. Each function here
+first writes down every x that it needs, then takes all the logarithms in one vectorised pass.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..encoding.codes import MISSING, Record
+from ..kernel import helper, inlined
+from ..maths import TOLERANCE, log2
+from .rules import C45Rules
+
+CANDIDATE = np.dtype(
+    [
+        ("gain", "f8"),  # Bits a case. Negative when the feature offers no split.
+        ("ratio", "f8"),
+        ("feature", "i8"),
+        ("below", "i8"),  # The codes on either side of the cut.
+        ("above", "i8"),
+        ("ordered_by", "i8"),  # For a subset, the class whose proportion ordered the categories.
+    ]
+)
+NO_GAIN = -1.0
+_BATCH = 16  # Padding to whole vectors keeps the scalar end of the loop from running.
+
+
+class Sums(NamedTuple):
+    totals: np.ndarray  # The node's weight by class.
+    known: np.ndarray  # The same, of cases that have the feature.
+    left: np.ndarray
+    class_bits: np.ndarray
+    terms: np.ndarray
+
+
+def new_sums(n_classes: int, most_entries: int) -> Sums:
+    terms = np.zeros(4 * most_entries + n_classes + 4 + _BATCH)
+    totals, known, left = np.empty((3, n_classes), np.int64)
+    return Sums(totals, known, left, np.empty(n_classes), terms)
+
+
+@inlined
+def set_aside_unknown(keys: np.ndarray, weights: np.ndarray, shift: int, n_classes: int, sums: Sums) -> tuple:
+    """Fills `sums.known`. Returns how many entries are of missing values, and their weight."""
+    for lane in range(n_classes):
+        sums.known[lane] = sums.totals[lane]
+    entries = unknown = 0
+    while entries < len(keys) and keys[entries] >> shift == MISSING:
+        sums.known[keys[entries]] -= weights[entries]
+        unknown += weights[entries]
+        entries += 1
+    return entries, unknown
+
+
+@inlined
+def least_side(rules: C45Rules, known: int) -> float:
+    """The weight that each side of a threshold needs."""
+    least = 0.1 * known * rules.unit / rules.declared_classes
+    return rules.min_cases if least <= rules.min_cases + TOLERANCE else min(least, 25.0)
+
+
+@helper
+def _x_log_x(terms: np.ndarray, count: int, unit: float) -> None:
+    for i in range(count, count + _BATCH):
+        terms[np.uint64(i)] = 0.0
+    for i in range((count + _BATCH - 1) & -_BATCH):
+        x = terms[i] * unit
+        terms[i] = x * log2(x) if x >= TOLERANCE else 0.0
+
+
+@inlined
+def _take_logarithms(sums: Sums, count: int, n_classes: int, known: int, unknown: int, unit: float) -> tuple:
+    """Returns the bits of the known cases, and the split information but for the branches' terms."""
+    node = sums.terms[count:]
+    node[0], node[1], node[2] = known, unknown, known + unknown
+    for lane in range(n_classes):
+        node[3 + lane] = sums.known[lane]
+    _x_log_x(sums.terms, count + 3 + n_classes, unit)
+    bits = node[0]
+    for lane in range(n_classes):
+        sums.class_bits[lane] = node[3 + lane]
+        bits -= node[3 + lane]
+    return bits, node[2] - node[1]
+
+
+@inlined
+def _score(candidate: Record, bits: float, split_bits: float, weight: float) -> None:
+    candidate.gain = bits / weight
+    candidate.ratio = bits / split_bits if split_bits > TOLERANCE else 0.0
+
+
+@inlined
+def score_branches(
+    keys: np.ndarray,
+    weights: np.ndarray,
+    shift: int,
+    n_classes: int,
+    known: int,
+    unknown: int,
+    rules: C45Rules,
+    sums: Sums,
+    candidate: Record,
+) -> None:
+    """A branch for each category."""
+    terms, count, large, branch = sums.terms, len(keys), 0, 0
+    for i in range(len(keys)):
+        terms[i] = weights[i]
+        branch += weights[i]
+        if i + 1 == len(keys) or keys[i + 1] >> shift != keys[i] >> shift:
+            terms[count] = branch
+            large += branch * rules.unit > rules.min_cases - TOLERANCE
+            count, branch = count + 1, 0
+    if large < 2:
+        return
+    bits, split_bits = _take_logarithms(sums, count, n_classes, known, unknown, rules.unit)
+    for i in range(len(keys)):
+        bits += terms[i]
+    for i in range(len(keys), count):
+        bits -= terms[i]
+        split_bits -= terms[i]
+    _score(candidate, bits if bits > TOLERANCE else 0.0, split_bits, (known + unknown) * rules.unit)
+
+
+@inlined
+def score_cuts(
+    keys: np.ndarray,
+    weights: np.ndarray,
+    shift: int,
+    n_classes: int,
+    known: int,
+    unknown: int,
+    least: float,
+    charge: float,
+    feature: Record,
+    edges: np.ndarray,
+    rules: C45Rules,
+    sums: Sums,
+    candidate: Record,
+) -> None:
+    """The best two-way cut. It pays `charge` bits or, if that is negative, for the cuts that were tried."""
+    count, mask, terms = len(keys) - 1, (1 << shift) - 1, sums.terms
+    for lane in range(n_classes):
+        sums.left[lane] = 0
+    left = 0
+    for i in range(count):
+        lane = np.uint64(keys[i] & mask)
+        sums.left[lane] += weights[i]
+        left += weights[i]
+        four = terms[np.uint64(4 * i) :]
+        four[0], four[1], four[2], four[3] = (
+            sums.left[lane],
+            sums.known[lane] - sums.left[lane],
+            left,
+            known - left,
+        )
+    node_bits, split_bits = _take_logarithms(sums, 4 * count, n_classes, known, unknown, rules.unit)
+
+    weight = (known + unknown) * rules.unit
+    margin, fewest = TOLERANCE * weight, int((least - TOLERANCE) / rules.unit)
+    mixed = terms[4 * count] - node_bits  # The sum of f(class weight) over both sides.
+    best, to_beat, cuts, left = -1, margin, 0, 0
+    for i in range(count):
+        lane, four = np.uint64(keys[i] & mask), terms[np.uint64(4 * i) :]
+        mixed += (four[0] + four[1]) - sums.class_bits[lane]
+        sums.class_bits[lane] = four[0] + four[1]
+        left += weights[i]
+        below, above = keys[i] >> shift, keys[i + 1] >> shift
+        allowed = (below != above) & (left >= fewest) & (known - left >= fewest)
+        if feature.reach and above - below <= feature.reach:
+            allowed &= (
+                edges[feature.first_edge + below - 1] + feature.gap < edges[feature.first_edge + above - 1]
+            )
+        cuts += allowed
+        bits = node_bits - (four[2] + four[3]) + mixed
+        if allowed & (bits > to_beat):
+            best, to_beat = i, bits + margin
+    if best < 0:
+        return
+    if charge < 0:
+        charge = log2(float(cuts))
+    bits = to_beat - margin - charge
+    if bits > margin and bits / weight > candidate.gain:
+        candidate.below, candidate.above = keys[best] >> shift, keys[best + 1] >> shift
+        _score(candidate, bits, split_bits - terms[4 * best + 2] - terms[4 * best + 3], weight)

@@ -1,0 +1,134 @@
+"""Subtree jobs: gathers the cases of small nodes from the shards, and grafts what grows from them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..encoding.binning import Binning
+from ..encoding.codes import MISSING
+from ..encoding.rows import Rows
+from ..shards import Shard, Shards
+from . import reach
+from .c45_split import new_search
+from .draft import NODES, SUBSET_BYTES, Draft, add_roots, new_draft
+from .levels import HISTOGRAM_BYTES
+from .nodes import LEAF, SUBSET
+from .partition import new_spare
+from .rules import C45Rules
+from .subtree import Job, grow_subtrees
+
+_BATCH_CASES = 20_000  # Smaller nodes share a job.
+_HISTOGRAM_SLOTS = 18
+_TALLY_COST = 6  # Of tallying one value, in additions to a histogram.
+
+
+@dataclass(frozen=True)
+class Order:
+    """The nodes of one job."""
+
+    nodes: np.ndarray
+    seeds: np.ndarray
+    depths: np.ndarray
+    rules: C45Rules
+    n_classes: int
+    action: Callable[[Shard], None] | None
+
+
+class Piece(NamedTuple):
+    """One shard's cases for a job: a row for each, node after node."""
+
+    rows: Rows
+    weights: np.ndarray
+    counts: np.ndarray
+
+
+def grow_and_graft(
+    shards: Shards, draft: Draft, sizes: dict[int, int], rules: C45Rules, action: reach.Action | None = None
+) -> Draft:
+    """Replaces the nodes in `sizes` by pruned subtrees. An `action` needs there to be just one."""
+    batches: list[list[int]] = []
+    room = 0
+    for node in sorted(sizes, key=lambda node: -sizes[node]):
+        if not batches or sizes[node] > room:
+            batches.append([])
+            room = _BATCH_CASES
+        batches[-1].append(node)
+        room -= sizes[node]
+    seeds, depths, n_classes = draft.notes["seed"], draft.notes["depth"], draft.totals.shape[1]
+    orders = [
+        Order(np.array(b), seeds[b], depths[b].astype(np.int64), rules, n_classes, action) for b in batches
+    ]
+    subtrees = shards.regroup(_take, orders, _grow)
+    draft = draft.with_room(sum(len(s.nodes) for s in subtrees), sum(len(s.subsets) for s in subtrees))
+    for order, grown in zip(orders, subtrees, strict=True):
+        _graft(draft, order.nodes, grown)
+    return draft
+
+
+def _take(shard: Shard, order: Order) -> Piece:
+    if order.action:
+        order.action(shard)
+    reached: reach.Reach = shard.state["reach"]
+    cases, spans = reached.cases, [reached.of(node) for node in order.nodes]
+    rows = replace(shard.rows, labels=cases.lanes, weights=None).take(
+        np.concatenate([cases.rows[s] for s in spans])
+    )
+    return Piece(
+        rows, np.concatenate([cases.weights[s] for s in spans]), np.array([s.stop - s.start for s in spans])
+    )
+
+
+def _grow(binning: Binning, pieces: list[Piece], order: Order) -> Draft:
+    table, n_roots = Rows.join([piece.rows for piece in pieces]), len(order.nodes)
+    roots = np.concatenate([np.repeat(np.arange(n_roots, dtype=np.uint16), piece.counts) for piece in pieces])
+    by_root = np.argsort(roots, kind="stable")
+    weights = np.concatenate([piece.weights for piece in pieces])[by_root]
+    bounds = np.cumsum([0, *sum(piece.counts for piece in pieces)])  # pyright: ignore[reportGeneralTypeIssues]
+    n_cases, layout = len(table), binning.layout
+
+    cells = layout.first_wide_cell * order.n_classes
+    histograms = np.empty((min(_HISTOGRAM_SLOTS, HISTOGRAM_BYTES // (8 * cells)), cells), np.int64)
+    complete = all(codes.min(initial=1) != MISSING for codes in table.codes[:2])
+    search = new_search(binning, order.n_classes, n_cases)
+    spare = new_spare(n_cases, binning.most_codes)
+    room = 2 * n_cases + 8
+    while True:
+        job = Job(
+            table.codes, table.labels, np.empty(room, np.uint32), np.empty(room, np.int64), histograms,
+            _histogram_cases(binning, order.rules, cells), complete, binning.most_codes,
+        )  # fmt: skip
+        job.rows[:n_cases], job.weights[:n_cases] = by_root, weights
+        draft = new_draft(room, order.n_classes, room + 2 * binning.most_codes)
+        add_roots(draft, order.seeds, order.depths)
+        notes = draft.notes[:n_roots]
+        notes["start"], notes["stop"], notes["free"] = bounds[:-1], bounds[1:], n_cases
+        if grow_subtrees(draft, n_roots, job, layout, order.rules, search, spare):
+            return Draft(*(array.copy() for array in draft.trimmed()))
+        room *= 4
+
+
+def _histogram_cases(binning: Binning, rules: C45Rules, cells: int) -> int:
+    layout = binning.layout
+    tried = (len(layout.features) - len(layout.wide_cells)) * rules.max_features / len(layout.features)
+    saving = tried * _TALLY_COST - len(layout.narrow_cells)
+    return int(2 * cells / saving) + 1 if saving > 0 else 2**62
+
+
+def _graft(draft: Draft, roots: np.ndarray, grown: Draft) -> None:
+    start, bits = draft.used.tolist()
+    stop = start + len(grown.nodes)
+    draft.nodes[start:stop], draft.totals[start:stop] = grown.nodes, grown.totals
+    draft.subsets[bits : bits + len(grown.subsets)] = grown.subsets
+    draft.used[NODES], draft.used[SUBSET_BYTES] = stop, bits + len(grown.subsets)
+    nodes = draft.nodes[start:stop]
+    nodes["child"] += start * (nodes["test"] != LEAF)
+    nodes["cut"] += bits * (nodes["test"] == SUBSET)
+    tops = nodes[: len(roots)]
+    tops["branch"], tops["share"] = draft.nodes["branch"][roots], draft.nodes["share"][roots]
+    draft.nodes[roots], draft.totals[roots], draft.notes[roots] = (
+        tops,
+        grown.totals[: len(roots)],
+        grown.notes[: len(roots)],
+    )

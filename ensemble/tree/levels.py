@@ -1,0 +1,121 @@
+"""The grower: splits a tree level by level, from histograms summed over all shards.
+
+For each level it sends the shards the last level's splits and asks for the histograms of the open nodes.
+A node's heaviest child is not counted: its histogram is the parent's less its siblings'. Nodes that are small
+enough to gather are set aside for subtree jobs. What makes a good split is up to the `Splitter`.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Protocol
+
+import numpy as np
+
+from ..encoding.codes import Records
+from ..kernel import kernel
+from ..shards import Shard, Shards
+from . import reach
+from .draft import NODES, NONE, Draft, add_roots, new_draft
+from .histogram import subtract
+from .partition import copy
+
+HISTOGRAM_BYTES = 64 * 2**20  # A level that needs more is counted in several steps.
+
+
+class Splitter(Protocol):
+    width: int  # Lanes in a histogram.
+    most_children: int
+    lightest: int
+
+    def split(self, draft: Draft, nodes: np.ndarray, histograms: np.ndarray) -> None:
+        """Gives the nodes their totals and, where it is worth it, a test and children."""
+
+
+def grow_levels(
+    shards: Shards,
+    select: Callable[[Shard], reach.Cases],
+    splitter: Splitter,
+    seed: int,
+    gather_up_to: int = 0,
+) -> tuple[Draft, dict[int, int]]:
+    """Returns the tree, and the number of cases at each node that was set aside."""
+    cells, most_codes = shards.binning.layout.n_cells, shards.binning.most_codes
+    at_once = max(1, HISTOGRAM_BYTES // (8 * cells * splitter.width))
+    draft = new_draft(256, splitter.width, 0)
+    add_roots(draft, np.array([seed]), np.zeros(1, np.int64))
+    action: reach.Action | None = partial(reach.plant, select)
+    first, parents, set_aside = 0, None, {}
+
+    while len(nodes := first + np.flatnonzero(draft.notes["open"][first : draft.used[NODES]])):
+        last = int(draft.used[NODES])
+        if gather_up_to:
+            sizes, action = shards.sum(reach.count_cases, action, nodes), None
+            small = sizes <= gather_up_to
+            set_aside.update(zip(nodes[small].tolist(), sizes[small].tolist(), strict=True))
+            draft.notes["open"][nodes[small]] = False
+            nodes = nodes[~small]
+
+        histograms = None
+        for start in range(0, len(nodes), at_once):
+            batch = nodes[start : start + at_once]
+            if parents is not None and len(nodes) <= at_once:
+                counted, slots = np.empty((2, last - first), np.int64)
+                n_counted, n_slots = _plan_subtraction(draft.notes, first, last, counted, slots)
+                shape = n_slots, cells, splitter.width
+                counts = shards.sum(reach.histograms, action, counted[:n_counted], slots[:n_counted], shape)
+                histograms = np.empty((len(batch), cells * splitter.width), np.int64)
+                _complete(draft.notes, first, last, parents, _usable(counts), histograms)
+            else:
+                shape = len(batch), cells, splitter.width
+                histograms = _usable(
+                    shards.sum(reach.histograms, action, batch, np.arange(len(batch)), shape)
+                )
+            action = None
+            draft = draft.with_room(len(batch) * splitter.most_children, len(batch) * ((most_codes + 7) // 8))
+            draft.notes["slot"][batch] = np.arange(len(batch))
+            splitter.split(draft, batch, histograms)
+
+        parents = histograms if len(nodes) <= at_once else None
+        so_far = draft.trimmed()
+        action = partial(reach.divide, so_far.nodes, so_far.subsets, first, splitter.lightest)
+        first = last
+    return draft, set_aside
+
+
+def _usable(array: np.ndarray) -> np.ndarray:
+    """What came over a network may be read-only."""
+    return array if array.flags.writeable else array.copy()
+
+
+@kernel
+def _plan_subtraction(notes: Records, first: int, last: int, counted: np.ndarray, slots: np.ndarray) -> tuple:
+    """Lists the nodes to count and a slot for each. Closed siblings of a derived node share its slot."""
+    n_counted = n_slots = 0
+    for index in range(first, last):
+        notes[index].slot = NONE
+    for index in range(first, last):
+        heaviest = notes[notes[index].parent].heaviest
+        owner = notes[index] if notes[index].open else notes[heaviest]
+        if index != heaviest and owner.open:
+            if owner.slot == NONE:
+                owner.slot = n_slots
+                n_slots += 1
+            counted[n_counted], slots[n_counted] = index, owner.slot
+            n_counted += 1
+    return n_counted, n_slots
+
+
+@kernel
+def _complete(
+    notes: Records, first: int, last: int, parents: np.ndarray, counts: np.ndarray, out: np.ndarray
+) -> None:
+    """Writes the histogram of each open node, in order."""
+    for own in notes[first:last]:
+        if own.slot != NONE:
+            subtract(parents[notes[own.parent].slot], counts[own.slot])
+    written = 0
+    for index in range(first, last):
+        own, parent = notes[index], notes[notes[index].parent]
+        if own.open:
+            copy(parents[parent.slot] if index == parent.heaviest else counts[own.slot], out[written])
+            written += 1

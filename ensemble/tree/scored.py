@@ -1,0 +1,271 @@
+"""Splits and leaves of confidence-rated trees.
+
+Each (row, label) has a signed weight g and a curvature h, packed in one integer as g * 2^32 + h, so that one
+addition sums both. With exponential loss h = |g|, so the weights W+ and W- are (H + G) / 2 and (H - G) / 2.
+
+| loss        | a split maximises, over leaves and labels | a leaf's score              |
+|-------------|-------------------------------------------|-----------------------------|
+| exponential | -Z = -2 sqrt(W+ W-)                       | ln((W+ + e) / (W- + e)) / 2 |
+| logistic    | G^2 / (H + e), as Newton's method does    | G / (H + e)                 |
+
+Missing values all take one branch, whichever gains more.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..encoding.binning import Binning
+from ..encoding.codes import MISSING, TOTAL_CELL, Layout
+from ..intrinsics import LANES
+from ..kernel import helper, inlined, kernel
+from ..maths import portable_log
+from ..randomness import mix
+from .draft import Draft, add_children, start_subset
+from .histogram import clear
+from .nodes import THRESHOLD, add_to_subset
+from .partition import copy, heaviest_child
+from .tally import BUCKETS
+
+_ORDERINGS = 4  # Subsets are sought among the orderings by this many labels.
+_CATEGORY_PRIOR = 10.0  # Draws a light category's rank towards the node's mean, in units of noise.
+_LONGEST_STEP = 4.0
+
+
+class ScoreRules(NamedTuple):
+    unit: float
+    n_labels: int
+    exponential: bool
+    smoothing: float  # e above.
+    min_weight: float  # The curvature, over all labels, that each child needs.
+    noise: float  # What a split of random labels would gain.
+    max_depth: int
+    feature_share: float
+
+
+class _Scan(NamedTuple):
+    sums: np.ndarray
+    gains: np.ndarray
+    masses: np.ndarray
+    buckets: np.ndarray  # [bucket, lane]
+    bucket_of: np.ndarray
+    ranks: np.ndarray
+    spreads: np.ndarray
+
+
+def lanes_for(n_labels: int) -> int:
+    return 1 if n_labels == 1 else -(-n_labels // LANES) * LANES
+
+
+class ScoreSplitter:
+    most_children, lightest = 2, 0
+
+    def __init__(self, binning: Binning, rules: ScoreRules) -> None:
+        self.width, self._layout, self._rules = lanes_for(rules.n_labels), binning.layout, rules
+        size = max(binning.most_codes, BUCKETS + 1)
+        sums, bucket_of = np.empty((2, size), np.int64)
+        gains, masses, ranks = np.empty((3, size))
+        buckets = np.empty((BUCKETS + 1, self.width), np.int64)
+        self._scan = _Scan(sums, gains, masses, buckets, bucket_of, ranks, np.empty(rules.n_labels))
+
+    def split(self, draft: Draft, nodes: np.ndarray, histograms: np.ndarray) -> None:
+        _split_level(
+            draft,
+            nodes,
+            histograms.reshape(len(nodes), -1, self.width),
+            self._layout,
+            self._rules,
+            self._scan,
+        )
+
+    def scores(self, totals: np.ndarray) -> np.ndarray:
+        """[node, label]"""
+        rules, packed = self._rules, totals[:, : self._rules.n_labels]
+        g, h = (packed >> 32) * rules.unit, (packed & 0xFFFFFFFF) * rules.unit
+        if rules.exponential:
+            return portable_log((h + g + 2 * rules.smoothing) / (h - g + 2 * rules.smoothing)) / 2
+        return np.clip(g / (h + rules.smoothing), -_LONGEST_STEP, _LONGEST_STEP)
+
+
+@inlined
+def _g(packed: int) -> float:
+    return float(np.int32(packed >> 32))
+
+
+@inlined
+def _h(packed: int) -> float:
+    return float(np.int32(packed))
+
+
+@inlined
+def _merit(packed: int, rules: ScoreRules) -> float:
+    """In integer units, as are all gains here."""
+    g, h = _g(packed), _h(packed)
+    if rules.exponential:
+        return 2 * (h - math.sqrt((h - g) * (h + g)))
+    return g * g / (h + rules.smoothing / rules.unit)
+
+
+@inlined
+def _mass(totals: np.ndarray) -> float:
+    mass = 0.0
+    for packed in totals:
+        mass += _h(packed)
+    return mass
+
+
+@helper
+def _best_cut(cells: np.ndarray, totals: np.ndarray, rules: ScoreRules, scan: _Scan) -> tuple:
+    """The best merit, the last code on the left, and the side of missing values, or -1 if there are none."""
+    count, least, mass = len(cells) - 1, rules.min_weight / rules.unit, _mass(totals)
+    sums, gains, masses = scan.sums[:count], scan.gains[:count], scan.masses[:count]
+    has_missing = _mass(cells[MISSING]) > 0
+    best, best_cut, best_side = 0.0, 0, -1
+    for side in range(1 + has_missing):
+        for i in range(count):
+            gains[i] = masses[i] = 0.0
+        for label in range(rules.n_labels):
+            left, total = cells[MISSING, label] * (1 - side), totals[label]
+            for i in range(count):
+                left += cells[i + 1, label]
+                sums[i] = left
+            for i in range(count):
+                gains[i] += _merit(sums[i], rules) + _merit(total - sums[i], rules)
+                masses[i] += _h(sums[i])
+        for i in range(count):
+            gains[i] = gains[i] if (masses[i] >= least) & (mass - masses[i] >= least) else 0.0
+        for i in range(count):
+            if gains[i] > best:
+                last = i  # Cut in the middle of a run of empty bins.
+                while last + 1 < count and gains[last + 1] == gains[i] and masses[last + 1] == masses[i]:
+                    last += 1
+                best, best_cut = gains[i], 1 + (last if last + 1 == count else (i + last) // 2)
+                best_side = side if has_missing else -1
+    return best, best_cut, best_side
+
+
+@helper
+def _bucket_categories(
+    cells: np.ndarray, totals: np.ndarray, label: int, rules: ScoreRules, scan: _Scan
+) -> None:
+    """Sums the categories into buckets by their score for one label, so that they can be cut like numbers."""
+    mean, prior = _g(totals[label]) / (_h(totals[label]) + 1), _CATEGORY_PRIOR * rules.noise / rules.unit
+    lowest = highest = 0.0
+    for code in range(1, len(cells)):
+        h = _h(cells[code, label])
+        scan.ranks[code] = (_g(cells[code, label]) - mean * h) / (h + prior)
+        lowest, highest = min(lowest, scan.ranks[code]), max(highest, scan.ranks[code])
+    for bucket in scan.buckets:
+        clear(bucket)
+    per_rank = (BUCKETS - 1) / (highest - lowest + 1e-12)
+    for code in range(len(cells)):
+        scan.bucket_of[code] = 1 + int((scan.ranks[code] - lowest) * per_rank) if code != MISSING else 0
+        for lane in range(rules.n_labels):
+            scan.buckets[scan.bucket_of[code], lane] += cells[code, lane]
+
+
+@inlined
+def _category_spreads(cells: np.ndarray, totals: np.ndarray, rules: ScoreRules, spreads: np.ndarray) -> tuple:
+    """What a branch for each category would gain on each label. Returns their sum, and how many there are."""
+    bound, categories = 0.0, 0
+    for label in range(rules.n_labels):
+        spreads[label] = -_merit(totals[label], rules)
+    for code in range(len(cells)):
+        if _mass(cells[code]) > 0:
+            categories += 1
+            for label in range(rules.n_labels):
+                spreads[label] += _merit(cells[code, label], rules)
+    for label in range(rules.n_labels):
+        bound += spreads[label]
+    return bound, categories
+
+
+@kernel
+def _split_level(
+    draft: Draft, nodes: np.ndarray, histograms: np.ndarray, layout: Layout, rules: ScoreRules, scan: _Scan
+) -> None:
+    for i, index in enumerate(nodes):
+        node, notes, totals = draft.nodes[index], draft.notes[index], draft.totals[index]
+        copy(histograms[i, TOTAL_CELL], totals)
+        node.label, node.weight, node.errors = 0, _mass(totals) * rules.unit, 0.0
+        unsplit = 0.0
+        for label in range(rules.n_labels):
+            unsplit += _merit(totals[label], rules)
+
+        best, best_feature, best_cut, best_side, best_label = 1e-6 / rules.unit, -1, 0, 0, 0
+        for f, feature in enumerate(layout.features):
+            if rules.feature_share < 1 and mix(notes.seed, f) > rules.feature_share * 2.0**63:
+                continue
+            cells = histograms[i, feature.first_cell : feature.first_cell + feature.codes]
+            if not feature.is_category:
+                merit, cut, side = _best_cut(cells, totals, rules, scan)
+                if merit - unsplit > best:
+                    best, best_feature, best_cut, best_side = merit - unsplit, f, cut, side
+                continue
+            # Among many categories some grouping always fits the noise, so each is charged its share.
+            bound, categories = _category_spreads(cells, totals, rules, scan.spreads)
+            charge = max(0, categories - 3) * rules.noise / rules.unit
+            for _ in range(min(rules.n_labels, _ORDERINGS) if bound - charge > best / 2 else 0):
+                label = 0
+                for other in range(rules.n_labels):
+                    label = other if scan.spreads[other] > scan.spreads[label] else label
+                scan.spreads[label] = -np.inf
+                _bucket_categories(cells, totals, label, rules, scan)
+                merit, cut, side = _best_cut(scan.buckets, totals, rules, scan)
+                if merit - unsplit - charge > best:
+                    best, best_feature, best_cut, best_side, best_label = (
+                        merit - unsplit - charge,
+                        f,
+                        cut,
+                        side,
+                        label,
+                    )
+        if best_feature >= 0:
+            _apply(
+                draft,
+                index,
+                histograms[i],
+                layout,
+                rules,
+                scan,
+                best_feature,
+                best_cut,
+                best_side,
+                best_label,
+            )
+
+
+@inlined
+def _apply(
+    draft: Draft,
+    index: int,
+    histogram: np.ndarray,
+    layout: Layout,
+    rules: ScoreRules,
+    scan: _Scan,
+    f: int,
+    cut: int,
+    missing_side: int,
+    label: int,
+) -> None:
+    node, notes, feature = draft.nodes[index], draft.notes[index], layout.features[f]
+    node.feature, node.missing = f, max(missing_side, 0)
+    if feature.is_category:
+        cells = histogram[feature.first_cell : feature.first_cell + feature.codes]
+        _bucket_categories(cells, draft.totals[index], label, rules, scan)
+        start_subset(draft, node, feature.codes)
+        for code in range(1, feature.codes):
+            if scan.bucket_of[code] > cut:
+                add_to_subset(draft.subsets, node.cut, code)
+    else:
+        node.test, node.cut, node.threshold = THRESHOLD, cut, layout.edges[feature.first_edge + cut - 1]
+    add_children(draft, index, feature, histogram)
+    for child in range(node.child, node.child + 2):
+        own = draft.nodes[child]
+        own.label, own.weight, own.errors = 0, _mass(draft.totals[child]) * rules.unit, 0.0
+        own.share = own.weight / node.weight
+        draft.notes[child].open = notes.depth + 1 < rules.max_depth and own.weight >= 2 * rules.min_weight
+    notes.heaviest = heaviest_child(draft.nodes, node)
+    if missing_side < 0:
+        node.missing = notes.heaviest - node.child
