@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from .shards import Shards
+from .weights import CaseWeights
 
 if TYPE_CHECKING:
     from .schema import Schema
@@ -38,6 +42,31 @@ class Training:
     n_rows: int
     journal: Journal = field(default_factory=Journal)
     stage: str = "trees"
+    weights: CaseWeights = field(default_factory=CaseWeights)
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.schema.classes)
+
+    @property
+    def n_cases(self) -> int:
+        """The rows that are not held out."""
+        return self.n_rows - len(self.weights.held_out)
+
+    @cached_property
+    def _totals(self) -> tuple[np.ndarray, float]:
+        return self.weights.class_totals(self.shards, self.n_rows, self.n_classes)
+
+    @property
+    def class_totals(self) -> np.ndarray:
+        return self._totals[0]
+
+    @property
+    def total_weight(self) -> float:
+        return self._totals[1]
+
+    def reweighted(self, **changes: object) -> Training:
+        return replace(self, weights=replace(self.weights, **changes))
 
     def staged(self, stage: str) -> Training:
         """The same table for one of several fits, whose trees the journal must keep apart."""

@@ -1,0 +1,61 @@
+"""Encodes a table that is in this process's memory, as shards on threads."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .encoding.binning import Binning, MaxBins, sample_rows
+from .encoding.rows import Rows, checked_weights
+from .errors import DataError
+from .schema import Survey, as_frame
+from .shards import LocalShards, Shard
+from .threads import Threads
+from .training import Training
+
+_SHARD_ROWS = 25_000  # Fewer are not worth a thread.
+
+
+def encode_table(
+    X: Any,
+    y: Any,
+    weights: Any,
+    column_types: Mapping[str, str] | None,
+    max_bins: MaxBins,
+    n_jobs: int | None,
+) -> Training:
+    if y is None:
+        raise DataError("This estimator requires y to be passed, but the target y is None")
+    frame, y = as_frame(X), _as_target(y)
+    if len(y) != len(frame):
+        raise DataError(f"X and y have inconsistent numbers of samples: {len(frame)} and {len(y)}")
+    if weights is not None:
+        weights = checked_weights(weights, len(frame))
+        if not weights.any():
+            raise DataError("Every sample weight is zero")
+        if not weights.all():
+            frame, y, weights = frame.take(np.flatnonzero(weights)), y[weights > 0], weights[weights > 0]
+
+    n_rows, threads = len(frame), Threads(n_jobs)
+    schema = Survey.of(frame, y, column_types).schema()
+    sample = sample_rows(n_rows, max_bins)
+    values = schema.values(frame if len(sample) == n_rows else frame.take(sample))
+    binning = Binning.from_sample(schema, values, n_rows, max_bins, threads if len(values) > 5000 else None)
+
+    def encode(bounds: tuple[int, int]) -> Shard:
+        part = slice(*bounds)
+        labels = y[part] if isinstance(y, np.ndarray) else y.iloc[part]
+        own = None if weights is None else weights[part]
+        return Shard(Rows.encode(schema, binning, frame.iloc[part], labels, own, part.start), binning)
+
+    count = min(threads.count, max(1, n_rows // _SHARD_ROWS))
+    shards = threads.map(encode, list(pairwise(i * n_rows // count for i in range(count + 1))))
+    return Training(schema, LocalShards(shards, binning, threads), n_rows)
+
+
+def _as_target(y: Any) -> Any:
+    if isinstance(y, pd.Series | pd.DataFrame):
+        return y
+    return pd.Series(y) if isinstance(y, pd.Categorical) else np.asarray(y)

@@ -1,0 +1,55 @@
+"""Compiles the kernels once for a machine, however many processes start at the same time."""
+
+import hashlib
+import sys
+import threading
+from pathlib import Path
+
+import numba
+import numpy as np
+from filelock import FileLock
+from llvmlite import binding
+
+from .kernel import CACHE
+
+_lock = threading.RLock()
+_started = False
+
+
+def compile_kernels() -> None:
+    global _started
+    with _lock:
+        if _started:
+            return
+        _started = True  # Before the work, because the fits below come back here.
+        done = CACHE / f"{_installation()}.compiled"
+        if done.exists():
+            return
+        CACHE.mkdir(parents=True, exist_ok=True)
+        with FileLock(done.with_suffix(".lock")):
+            if not done.exists():
+                print(
+                    "Compiling Hedgerow's kernels. This happens once, and takes under a minute.",
+                    file=sys.stderr,
+                )
+                _use_every_kernel()
+                done.touch()
+
+
+def _installation() -> str:
+    """Changes with whatever makes Numba's cache stale."""
+    sources = [(str(path), path.stat().st_mtime_ns) for path in sorted(Path(__file__).parent.rglob("*.py"))]
+    target = numba.config.CPU_NAME, numba.config.CPU_FEATURES, binding.get_host_cpu_features().flatten()  # pyright: ignore
+    return hashlib.sha256(repr((sources, target, sys.version, numba.__version__)).encode()).hexdigest()[:16]
+
+
+def _use_every_kernel() -> None:
+    from . import AdaBoostClassifier, C45Classifier, RealAdaBoostClassifier
+
+    X = np.arange(120.0).reshape(60, 2)
+    X[::7, 0] = np.nan
+    y = np.arange(60) // 20
+    C45Classifier().fit(X, y).predict(X)
+    AdaBoostClassifier(C45Classifier(subtree_rows=10), 2, resample=True).fit(X[:, :1], y)
+    RealAdaBoostClassifier(n_estimators=1).fit(X, y)
+    RealAdaBoostClassifier(n_estimators=1).fit(X.astype(np.float32), y % 2)
