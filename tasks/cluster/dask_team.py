@@ -1,0 +1,208 @@
+"""A team of actors, one on each worker of a Dask cluster, kept up to date as workers come and go."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import pickle
+import time
+import uuid
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import suppress
+from functools import partial, reduce
+from typing import Any
+
+import dask.config
+from distributed import Client, KilledWorker
+from distributed.actor import ProxyRPC
+from distributed.protocol.pickle import dumps
+
+from ...ensemble.errors import SettingsError
+from ...ensemble.shards import Shards, add
+from ..filesystem import redact
+from ..partitions import Computed, is_dask_frame, partitions_of, urls_to_check
+from .actor import HolderActor, Line
+from .dask_shards import DaskShards
+from .errors import ClusterError, WorkerLostError
+from .roster import Roster, seconds
+from .spans import Seat
+from .table import Layout
+from .team import Team
+from .version import code_version
+
+logger = logging.getLogger(__name__)
+
+_POLL_SECONDS = 0.5
+_CONNECT_SECONDS = 3
+_MOST_LOSSES = 6  # In a row, with no work finished in between.
+_MOST_THREADS_ASKED = 1024
+_BUFFER_BYTES = 2**28  # Of answers that wait in the driver for their turn.
+
+
+class DaskTeam(Team):
+    def __init__(self, client: Client, data: Any) -> None:
+        if client.asynchronous:
+            raise SettingsError("Hedgerow needs a Dask client that was made without asynchronous=True.")
+        self._client: Any = client
+        self._roster = Roster(client)
+        self._line = Line(client.rpc, self._client.loop.asyncio_loop)
+        self._urls = urls_to_check(data)
+        self._computed = self._client.compute(data.to_delayed()) if is_dask_frame(data) else []
+        self.partitions = [Computed(future.key) for future in self._computed] or partitions_of(data)
+        self.threads = {}
+        self._actors: dict[Seat, Any] = {}  # Members, and workers on their way to becoming members.
+        self._refusals: dict[Seat, str] = {}
+        self._has_started, self._next_poll = False, 0.0
+        self._losses, self._progress = 0, None
+        self._largest_answer = 0
+        self._rows_per_worker: int = dask.config.get("hedgerow.rows-per-worker")
+
+    # Membership
+
+    def muster(self) -> None:
+        is_first = not self._has_started
+        self._line.begin(self._line.attempt + 1)
+        self.demand(len(self.partitions))
+        patience = seconds("hedgerow.wait-for-workers")
+        deadline, pause = time.monotonic() + patience, 0.002
+        while True:
+            self._refresh()
+            if is_first and self._refusals:
+                raise ClusterError(next(iter(self._refusals.values())))
+            # At the start every worker is checked. Later, those still getting ready can join when they are.
+            all_in = len(self.threads) == len(self._actors) or not is_first or time.monotonic() > deadline
+            if self.threads and all_in and self._frames_are_computed():
+                break
+            if not self.threads and time.monotonic() > deadline:
+                causes = [*self._roster.stalled.values(), *self._refusals.values()]
+                cause = (
+                    causes[0] if causes else "its workers are busy" if self._actors else "it has no workers"
+                )
+                raise ClusterError(f"The cluster had no worker to offer for {patience:g} s: {cause}.")
+            time.sleep(pause)
+            pause = min(1.2 * pause, _POLL_SECONDS / 2)
+        if is_first and not self._client.sync(self._reaches_workers):
+            self._line.connect = partial(ProxyRPC, self._client.scheduler)
+        self._has_started = True
+
+    def demand(self, threads: int) -> None:
+        self._roster.demand(min(threads, _MOST_THREADS_ASKED))
+
+    def forgive(self, loss: WorkerLostError, progress: object) -> None:
+        self._losses = self._losses + 1 if progress == self._progress else 1
+        self._progress = progress
+        if self._losses >= _MOST_LOSSES:
+            raise ClusterError(
+                f"Gave up after losing a worker {self._losses} times at the same point; the last time, {loss}. "
+                "The work itself may be killing them: look in their logs for a lack of memory."
+            ) from loss
+        logger.warning("Carrying on after %s.", loss)
+        time.sleep(0.05 * 2**self._losses)  # The scheduler may not have noticed yet.
+
+    def sharers(self, n_rows: int) -> list[Seat]:
+        return list(self.threads)[: self.useful_workers(n_rows)]
+
+    def useful_workers(self, n_rows: int) -> int:
+        return max(1, (n_rows - 1) // self._rows_per_worker)
+
+    def _refresh(self) -> list[str]:
+        """Invites new workers, admits those that are ready and drops those that are gone, saying why."""
+        roster, losses = self._roster, []
+        roster.refresh()
+        self._next_poll = time.monotonic() + _POLL_SECONDS
+        for seat, actor in list(self._actors.items()):
+            was_member = seat in self.threads
+            if seat.address not in roster.threads or (was_member and actor.status != "finished"):
+                self._actors.pop(seat).release()
+                self._refusals.pop(seat, None)
+                if self.threads.pop(seat, None):
+                    losses.append(roster.why_gone(seat.address))
+            elif actor.status == "finished":
+                self.threads[seat] = roster.threads[seat.address]
+            elif actor.status == "error" and seat not in self._refusals:
+                self._refusals[seat] = redact(f"Worker {seat.address} cannot take part: {actor.exception()}")
+                if self._has_started:
+                    logger.warning("%s", self._refusals[seat])
+        for address in sorted(roster.threads.keys() - {seat.address for seat in self._actors}):
+            seat = Seat(address, f"hedgerow-holder-{uuid.uuid4().hex}")
+            start = partial(HolderActor, seat, code_version(), self._urls)
+            self._actors[seat] = self._submit(seat.address, seat.key, start, actor=True, priority=100)
+        return losses
+
+    def _frames_are_computed(self) -> bool:
+        for future in self._computed:
+            if future.status in ("error", "cancelled"):
+                future.result()
+        if not self._computed:
+            return True
+        holders = self._roster.ask_scheduler("who_has", keys=[future.key for future in self._computed])
+        return all(self._roster.threads.keys() & set(addresses) for addresses in holders.values())
+
+    async def _reaches_workers(self) -> bool:
+        """From outside a cluster's network, only its scheduler can be reached."""
+        if self._client.direct_to_workers is False:
+            return False
+        with suppress(OSError):
+            worker = self._client.rpc(next(iter(self.threads)).address)
+            return bool(await asyncio.wait_for(worker.ping(), _CONNECT_SECONDS))
+        return False
+
+    # Calls
+
+    def wait(self, futures: Collection[Future]) -> set[Future]:
+        while True:
+            if time.monotonic() > self._next_poll and (losses := self._refresh()):
+                raise WorkerLostError(losses[0])
+            if done := wait(futures, _POLL_SECONDS, FIRST_COMPLETED).done:
+                return done
+
+    def call(self, seat: Seat, method: str, *args: Any) -> Future:
+        async def call(attempt: int, request: bytes) -> Any:
+            answer = await self._line.send(attempt, [seat], method, request)
+            self._largest_answer = max(self._largest_answer, len(answer))
+            return pickle.loads(answer)
+
+        return self._line.start(call(self._line.attempt, dumps(args)))
+
+    def total(self, seats: Sequence[Seat], method: str, *args: Any) -> Any:
+        """The members' answers, added in order on the way here."""
+        future = self._line.start(self._line.spread(self._line.attempt, seats, method, dumps(args)))
+        self.wait([future])
+        return reduce(add, map(pickle.loads, future.result()))
+
+    def submit(self, seat: Seat, name: str, function: Callable[[], Any]) -> Future:
+        """Runs an ordinary Dask task on a member's worker."""
+
+        async def result(task: Any) -> Any:
+            try:
+                return await task
+            except KilledWorker as error:
+                raise WorkerLostError(f"worker {seat.address} was lost") from error
+            finally:
+                task.release()
+
+        return self._line.start(result(self._submit(seat.address, f"{name}-{uuid.uuid4().hex}", function)))
+
+    def _submit(self, address: str, key: str, function: Callable[[], Any], **options: Any) -> Any:
+        # As bytes, so the scheduler needs no Hedgerow and a worker without it reports an ordinary error.
+        return self._client.submit(
+            lambda packed: pickle.loads(packed)(), dumps(function), key=key, workers=[address], **options
+        )
+
+    def lookahead(self) -> int:
+        fitting = _BUFFER_BYTES // self._largest_answer if self._largest_answer else 16
+        return max(2, min(fitting, 4 * sum(self.threads.values())))
+
+    def shards(self, layout: Layout, may_start_again: Callable[[], bool]) -> Shards:
+        return DaskShards(self, layout, may_start_again)
+
+    def close(self) -> None:
+        self._line.begin(self._line.attempt + 1)
+        if self._client.status == "running":
+            wait([self.call(seat, "clear") for seat in self.threads], 1)
+            self._line.begin(self._line.attempt + 1)
+        self._roster.close()
+        for future in self._actors.values():
+            future.release()
+        self._computed = []

@@ -1,0 +1,156 @@
+"""Leads a team from partitions to shards, in three passes: survey, sample and encode."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from ...ensemble.encoding.binning import Binning, MaxBins, sample_rows
+from ...ensemble.errors import DataError
+from ...ensemble.schema import Schema, Survey
+from .errors import ClusterError
+from .holder import Batch, Reading
+from .memory import Room
+from .spans import Seat, Span, cover, divide
+from .team import Team
+
+Progress = Callable[[str, int, int], None]
+
+_MOST_BATCHES = 2048  # A table in very many fragments must not cost a call for each.
+
+
+@dataclass(frozen=True)
+class Layout:
+    binning: Binning
+    n_rows: int
+    row_bytes: int
+    state_bytes: int  # What a learner may keep for each row.
+    spans: list[Span]  # The shards, in row order.
+
+
+class Table:
+    """Remembers each finished pass, so that `arrange` redoes only what a lost worker held."""
+
+    schema: Schema
+
+    def __init__(self, team: Team, reading: Reading, max_bins: MaxBins, progress: Progress) -> None:
+        self._team, self._progress = team, progress
+        self._max_bins: MaxBins = max_bins
+        count = min(len(team.partitions), _MOST_BATCHES)
+        ranges = divide(0, len(team.partitions), [1] * count) if count else []
+        self._batches = [Batch(i, reading, list(team.partitions[a:b])) for i, (a, b) in enumerate(ranges)]
+        self._survey = Survey(0, {})
+        self._counts: list[int] = []
+        self._binning: Binning | None = None
+        self._encoded: dict[int, tuple[int, bytes]] = {}  # Each batch's size and digest.
+
+    @property
+    def n_rows(self) -> int:
+        return self._survey.n_rows
+
+    @property
+    def batches_done(self) -> int:
+        return len(self._counts) + len(self._encoded)
+
+    def digest(self) -> str:
+        """Of the encoded rows."""
+        return hashlib.sha256(
+            b"".join(digest for _, (_, digest) in sorted(self._encoded.items()))
+        ).hexdigest()
+
+    def arrange(self) -> Layout:
+        """Gives each of the team's sharers its even part of the table, as fresh shards."""
+        if self._binning is None:
+            self._finish_survey()
+            self.schema = self._survey.schema()
+            self._refuse_what_cannot_fit()
+            self._binning = self._choose_bins()
+        self._encode_missing(self._binning)
+
+        team, (spans, _) = self._team, self._take_stock()
+        row_bytes = -(-sum(size for size, _ in self._encoded.values()) // self.n_rows)
+        sharers = team.sharers(self.n_rows)
+        shares = divide(0, self.n_rows, [team.threads[seat] for seat in sharers])
+        sources = {seat: cover(spans, *share) for seat, share in zip(sharers, shares, strict=True)}
+        state_bytes = _state_bytes(self.schema)
+        team.each(
+            "gather", {seat: (parts, row_bytes, state_bytes) for seat, parts in sources.items() if parts}
+        )
+        shards = [span for spans in team.all("settle", self._binning).values() for span in spans]
+        return Layout(self._binning, self.n_rows, row_bytes, state_bytes, sorted(shards))
+
+    def _finish_survey(self) -> None:
+        for survey in self._team.map("survey", [(batch,) for batch in self._batches[len(self._counts) :]]):
+            self._survey += survey
+            self._counts.append(survey.n_rows)
+            self._progress("reading", len(self._counts), len(self._batches))
+
+    def _choose_bins(self) -> Binning:
+        sample, (_, homes) = sample_rows(self.n_rows, self._max_bins), self._take_stock()
+        jobs = []
+        for batch, start, stop in self._located(homes):
+            wanted = sample[np.searchsorted(sample, start) : np.searchsorted(sample, stop)] - start
+            if len(wanted):
+                jobs.append((batch, self.schema, wanted))
+        answers = self._team.map("sample", jobs, [homes.get(job[0].number) for job in jobs])
+        values = np.concatenate([part for parts in answers for part in parts])
+        return Binning.from_sample(self.schema, values, self.n_rows, self._max_bins)
+
+    def _encode_missing(self, binning: Binning) -> None:
+        spans, homes = self._take_stock()
+        jobs = [
+            (batch, self.schema, binning, start)
+            for batch, start, stop in self._located(homes)
+            if start < stop and (batch.number not in self._encoded or not cover(spans, start, stop))
+        ]
+        numbers = [job[0].number for job in jobs]
+        answers = self._team.map("encode", jobs, [homes.get(number) for number in numbers])
+        for done, (number, (count, size, digest)) in enumerate(zip(numbers, answers, strict=True), 1):
+            if count != self._counts[number] or self._encoded.setdefault(number, (size, digest))[1] != digest:
+                raise DataError(
+                    "The table changed during training: a partition, read again, gave other rows."
+                )
+            self._progress("encoding", done, len(jobs))
+
+    def _take_stock(self) -> tuple[list[Span], dict[int, Seat]]:
+        """The encoded rows that the team holds, and who has kept the frames of which batch."""
+        stock = self._team.all("take_stock")
+        spans = [span for spans, _ in stock.values() for span in spans]
+        return spans, {number: seat for seat, (_, numbers) in stock.items() for number in numbers}
+
+    def _located(self, homes: dict[int, Seat]) -> list[tuple[Batch, int, int]]:
+        """Each batch with its range of rows. Partitions may be whole frames, so they are sent only if needed."""
+        ranges = pairwise(accumulate(self._counts, initial=0))
+        return [
+            (replace(batch, partitions=None) if batch.number in homes else batch, start, stop)
+            for batch, (start, stop) in zip(self._batches, ranges, strict=True)
+        ]
+
+    def _refuse_what_cannot_fit(self) -> None:
+        sharers = self._team.sharers(self.n_rows)
+        rooms: dict[Seat, Room] = self._team.each("room", dict.fromkeys(sharers, ()))
+        row_bytes = 2 * (len(self.schema.features) - self.schema.n_terms) + 4
+        # While rows are dealt out, a worker has them twice. Afterwards it has them and the learner's state.
+        size = self.n_rows * (row_bytes + max(row_bytes, _state_bytes(self.schema)))
+        all_threads = sum(self._team.threads[seat] for seat in sharers)
+        for seat, room in rooms.items():
+            share = size * self._team.threads[seat] // all_threads
+            if share > max(room.spare, room.disk):
+                raise ClusterError(
+                    f"{self.n_rows:,} rows need {_megabytes(size)} to train on, {_megabytes(share)} of it in "
+                    f"{seat.address}, which has {_megabytes(room.spare)} of memory and {_megabytes(room.disk)} "
+                    "of disk to spare. Add workers, memory or disk."
+                )
+
+
+def _state_bytes(schema: Schema) -> int:
+    n_classes = len(schema.classes)
+    return 64 + (16 * n_classes if n_classes > 2 or schema.multi_label else 0)
+
+
+def _megabytes(size: int) -> str:
+    return f"{max(size, 0) / 1e6:,.0f} MB"

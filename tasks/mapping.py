@@ -1,0 +1,49 @@
+"""Runs a function over a table's partitions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from .cluster.errors import WorkerLostError
+from .cluster.spans import Seat
+from .cluster.team import Team, open_team
+from .partitions import open_data
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+Result = TypeVar("Result")
+
+
+def map_partitions(
+    function: Callable[..., Result], data: Any, *args: Any, client: Client | None = None
+) -> Iterator[Result]:
+    """`function(frame, *args)` for each partition, in order.
+
+    The arguments go to each worker once. Only a few results are computed ahead of the one that is wanted.
+    """
+    with open_team(client, open_data(data)) as team:
+        done = 0
+        while done < len(team.partitions):
+            try:
+                team.muster()
+                for result in _results(team, done, function, args):
+                    done += 1
+                    yield result
+            except WorkerLostError as loss:
+                team.forgive(loss, done)
+
+
+def _results(team: Team, first: int, function: Callable[..., Result], args: tuple) -> Iterator[Result]:
+    jobs = [(partition,) for partition in team.partitions[first:]]
+    briefed: list[Seat] = []
+
+    def brief_newcomers() -> None:
+        newcomers = [seat for seat in team.threads if seat not in briefed][: len(jobs) - len(briefed)]
+        briefed.extend(team.each("remember", dict.fromkeys(newcomers, (function, args))))
+
+    brief_newcomers()
+    for result in team.map("apply", jobs, among=briefed):
+        yield result
+        brief_newcomers()
