@@ -16,7 +16,7 @@ from .tree.votes import Forest
 from .weights import CaseWeights, rows_within
 
 FEWEST_ROWS = 50  # Below this, validation rows tell nothing.
-SMALL_TABLE = 20_000  # Up to here the validation rows are missed, so the model is fitted again with them.
+SMALL_TABLE = 10_000  # Up to here the validation rows are missed, so the model is fitted again with them.
 _MOST_VALIDATION_ROWS = 10_000
 _VALIDATION_STREAM = -7
 

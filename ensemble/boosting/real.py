@@ -33,7 +33,7 @@ class RealAdaBoostClassifier(Classifier):
     """Parameters
     ----------
     loss : "logistic" or, as first published, "exponential".
-    n_estimators : the most rounds.
+    n_estimators : the most rounds. "auto" is 60 for each class, from 150 to 500.
     max_depth : 1 boosts stumps.
     learning_rate : shrinks each tree's scores.
     smoothing : weight added to each leaf, which keeps the scores of light leaves and rare classes small.
@@ -49,7 +49,7 @@ class RealAdaBoostClassifier(Classifier):
 
     expected: ClassVar = Classifier.expected | {
         "loss": one_of("logistic", "exponential"),
-        "n_estimators": whole(1),
+        "n_estimators": one_of("auto") | whole(1),
         "max_depth": whole(1, 16),
         "learning_rate": above(0, 10),
         "smoothing": above(0),
@@ -65,7 +65,7 @@ class RealAdaBoostClassifier(Classifier):
     def __init__(
         self,
         loss: str = "logistic",
-        n_estimators: int = 150,
+        n_estimators: int | str = "auto",
         *,
         max_depth: int = 6,
         learning_rate: float = 0.25,
@@ -110,12 +110,15 @@ class RealAdaBoostClassifier(Classifier):
         # The room to spare covers the largest weight, and the validation rows' largest loss.
         loss = Loss(exponential, 0.0, 1 / unit_for(pairs * float(portable_exp(LARGEST_EXPONENT))))
         shards.sum(label_weights.begin, training.weights, offset)
-        training.journal.expect(training.stage, self.n_estimators)
+        n_rounds = self.n_estimators
+        if isinstance(n_rounds, str):
+            n_rounds = min(max(150, 60 * training.n_classes), 500)
+        training.journal.expect(training.stage, n_rounds)
         stops_early = self.patience is not None and len(training.weights.held_out) > 0
 
         trees, rounds, best, reason = [], [], 0, "reached n_estimators"
         mass = shards.sum(label_weights.advance, None, loss)[0] / loss.per_unit
-        for index in range(self.n_estimators):
+        for index in range(n_rounds):
             tree = training.tree(index, partial(self._grow_tree, training, len(offset), mass, index))
             normalised = float(portable_log(mass / pairs)) if exponential else 0.0
             loss = loss._replace(shift=loss.shift + normalised)
@@ -159,13 +162,14 @@ class RealAdaBoostClassifier(Classifier):
         sample = Sample(derive(self.seed, 2 * index), threshold, _HISTOGRAM_TOTAL / mass, exponential)
         # Exponential weights are a distribution, scaled here to one case for each (row, label).
         scale = training.total_weight * n_labels / mass if exponential else 1.0
+        sampling_noise = 2 * threshold * scale
         rules = ScoreRules(
             unit=scale / sample.per_unit,
             n_labels=n_labels,
             exponential=exponential,
-            smoothing=float(self.smoothing),
+            smoothing=self.smoothing + 2 * sampling_noise,
             min_weight=float(self.min_weight),
-            noise=max(training.total_weight / n_cases, (2 if n_labels == 1 else 1) * threshold * scale),
+            noise=max(min(n_labels, 2) * training.total_weight / n_cases, sampling_noise),
             max_depth=int(self.max_depth),
             feature_share=count_features(self.max_features, n_features) / n_features,
         )

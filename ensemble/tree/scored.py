@@ -30,6 +30,9 @@ from .tally import BUCKETS
 
 _ORDERINGS = 4  # Subsets are sought among the orderings by this many labels.
 _CATEGORY_PRIOR = 10.0  # Draws a light category's rank towards the node's mean, in units of noise.
+_CATEGORY_CHARGE = (
+    1.2  # Grouping random categories gains 2 / pi of the noise for each: this is about twice that.
+)
 _LONGEST_STEP = 4.0
 
 
@@ -205,7 +208,7 @@ def _split_level(
                 continue
             # Among many categories some grouping always fits the noise, so each is charged its share.
             bound, categories = _category_spreads(cells, totals, rules, scan.spreads)
-            charge = max(0, categories - 3) * rules.noise / rules.unit
+            charge = max(0, categories - 3) * _CATEGORY_CHARGE * rules.noise / rules.unit
             for _ in range(min(rules.n_labels, _ORDERINGS) if bound - charge > best / 2 else 0):
                 label = 0
                 for other in range(rules.n_labels):
