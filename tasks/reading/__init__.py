@@ -1,1 +1,10 @@
-"""Tables from files, as people save them."""
+"""Tables from files."""
+
+import pandas as pd
+
+
+def read_table(source: str) -> pd.DataFrame:
+    from .arff import read_arff
+
+    with open(source, encoding="utf-8-sig") as lines:
+        return read_arff(lines)

@@ -1,0 +1,171 @@
+"""What a cell means, whatever type it arrives in."""
+
+import datetime
+import numbers
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ..errors import DataError
+from .arrow import pc
+
+# How people write "no value" among numbers or dates, in lower case. Among categories these are values.
+MISSING_MARKS = (
+    *("", "?", "na", "n/a", "n.a.", "nan", "nat", "null", "none", "<na>", "\\n", "#n/a", "#na"),
+    *("-", "--", "\N{EN DASH}", "\N{EM DASH}", "."),
+)
+NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
+ISO_DATE = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?$"
+
+_PLAIN_DECIMAL = re.compile(r"([+-]?)0*([0-9]+?)(?:\.([0-9]*?)0*)?")
+
+
+class CellTypeError(DataError, TypeError):
+    def __init__(self, column: str, value: object) -> None:
+        super().__init__(column, type(value).__name__)
+
+    def __reduce__(self) -> tuple:
+        return DataError, (str(self),)
+
+    def __str__(self) -> str:
+        column, type_name = self.args
+        return (
+            f"Column {column!r} holds a {type_name}, but each argument must be a string, a number or a date. "
+            "Set it to 'ignore' in column_types."
+        )
+
+
+def type_of(value: object) -> str | None:
+    """ "text", "boolean", "number" or "date"; None for anything that a table should not hold."""
+    if isinstance(value, str | bytes | datetime.time):
+        return "text"
+    if isinstance(value, bool | np.bool_):
+        return "boolean"
+    if isinstance(value, datetime.date | np.datetime64):
+        return "date"
+    return "number" if isinstance(value, numbers.Real | Decimal) else None
+
+
+def text_of(value: Any) -> str:
+    """The one spelling of a value as a category: 1, 1.0 and "1" are all "1"."""
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, bool | np.bool_):
+        return "true" if value else "false"
+    if isinstance(value, float | np.floating | Decimal):
+        return str(int(value)) if float(value).is_integer() else str(value)
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def _meaning(text: str) -> str:
+    """The same for all spellings of a number or a truth value."""
+    text = text.strip()
+    if len(text) < 40 and (number := _PLAIN_DECIMAL.fullmatch(text)):
+        sign, whole, fraction = number.groups()
+        return sign.strip("+") + whole + (f".{fraction}" if fraction else "")
+    return {"true": "1", "false": "0"}.get(text.lower(), text)
+
+
+class Lookup:
+    """Finds values in a list: as spelt, or else by meaning where only one entry has that meaning."""
+
+    def __init__(self, entries: Sequence[Any]) -> None:
+        self._by_text = {text_of(entry): index for index, entry in enumerate(entries)}
+        self._by_meaning: dict[str, int] = {}
+        for text, index in self._by_text.items():
+            meaning = _meaning(text)
+            self._by_meaning[meaning] = -1 if meaning in self._by_meaning else index
+
+    def find(self, value: Any) -> int:
+        text = text_of(value)
+        index = self._by_text.get(text)
+        return self._by_meaning.get(_meaning(text), -1) if index is None else index
+
+    def find_all(self, cells: pd.Series, dtype: type, absent: float) -> np.ndarray:
+        codes, values = factorize(cells)
+        found = np.array([*map(self.find, values), -1], dtype=dtype)
+        found[found < 0] = absent
+        return found[codes]
+
+
+def factorize(cells: pd.Series) -> tuple[np.ndarray, list]:
+    """Each cell's index in a list of the distinct values; -1 where it is missing."""
+    if isinstance(cells.array, pd.Categorical):
+        return cells.array.codes, cells.array.categories.tolist()
+    try:
+        codes, values = pd.factorize(cells.array if cells.dtype != object else cells.to_numpy())
+    except TypeError:
+        raise CellTypeError(
+            str(cells.name), next(c for c in cells if c is not None and not type_of(c))
+        ) from None
+    # A float32 prints as 0.1, and its Python float as 0.10000000149.
+    return codes, list(values) if cells.dtype == np.float32 else values.tolist()
+
+
+def holds_strings(cells: pd.Series) -> bool:
+    return cells.dtype != object and pd.api.types.is_string_dtype(cells.dtype)
+
+
+def to_strings(cells: pd.Series) -> pa.Array:
+    if holds_strings(cells):
+        strings = pa.array(cells.array, from_pandas=True).cast(pa.large_string())
+        return strings.combine_chunks() if isinstance(strings, pa.ChunkedArray) else strings
+    codes, values = factorize(cells)
+    return pa.array(map(text_of, values), pa.large_string()).take(pa.array(codes, mask=codes < 0))
+
+
+def without_marks(strings: pa.Array) -> pa.Array:
+    """Trims each string, and makes it null if it stands for a missing number or date."""
+    strings = pc.utf8_trim_whitespace(strings)
+    return pc.if_else(pc.is_in(pc.ascii_lower(strings), pa.array(MISSING_MARKS)), None, strings)
+
+
+def to_numbers(cells: pd.Series) -> np.ndarray:
+    """The cells as floats, with NaN where they are missing."""
+    dtype = cells.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
+        return cells.to_numpy()
+    if dtype.kind in "fiub":
+        return cells.to_numpy(np.float64, na_value=np.nan)
+    if dtype.kind == "m":
+        return cells.dt.total_seconds().to_numpy(np.float64, na_value=np.nan)
+    if pd.api.types.infer_dtype(cells) in ("floating", "mixed-integer-float", "boolean"):
+        return cells.to_numpy(np.float64, na_value=np.nan)
+    strings = without_marks(to_strings(cells))
+    _refuse_first(pc.invert(pc.match_substring_regex(strings, NUMBER)), cells, "a number")
+    return strings.cast(pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def parse_iso_dates(strings: pa.Array) -> np.ndarray:
+    """datetime64[us] in UTC, with NaT for anything that is not an ISO 8601 date."""
+    shaped = pc.if_else(pc.match_substring_regex(strings, ISO_DATE), strings, None)
+    try:
+        return shaped.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:  # time zones and impossible dates need the slower parser
+        return to_dates(pd.to_datetime(shaped.to_pandas(), format="ISO8601", utc=True, errors="coerce"))
+
+
+def to_dates(cells: pd.Series) -> np.ndarray:
+    """The cells as datetime64[us] in UTC, with NaT where they are missing."""
+    if isinstance(cells.dtype, pd.PeriodDtype):
+        cells = cells.dt.to_timestamp()
+    if cells.dtype.kind == "M":
+        return pa.array(cells).cast(pa.timestamp("us"), safe=False).to_numpy(zero_copy_only=False)
+    strings = without_marks(to_strings(cells))
+    dates = parse_iso_dates(strings)
+    _refuse_first(pc.and_(strings.is_valid(), np.isnat(dates)), cells, "a date such as 2024-12-31")
+    return dates
+
+
+def _refuse_first(is_wrong: pa.Array, cells: pd.Series, expected: str) -> None:
+    row = pc.index(is_wrong, True).as_py()
+    if row >= 0:
+        raise DataError(
+            f"Column {cells.name!r} holds {text_of(cells.iloc[row])[:60]!r} at index {cells.index[row]}, "
+            f"where {expected} is expected."
+        )

@@ -1,0 +1,41 @@
+"""Paths and URLs: the file system behind each, and how to show one without its secrets."""
+
+import os
+import re
+from typing import TYPE_CHECKING
+
+from ..ensemble.errors import SettingsError
+
+if TYPE_CHECKING:
+    from fsspec import AbstractFileSystem
+
+_SECRET_NAME = (
+    r"[\w.-]*(?:secret|password|passwd|token|signature|credential|(?:api|access|account)[_-]?key)[\w.-]*"
+)
+_SECRETS = (
+    re.compile(r"(?<=://)[^/\s:@]*:[^\s@]*(?=@)|(?<=://)[^/\s:@]+(?=@)"),
+    re.compile(r"(?<=[?&]sig=)[^&\s'\"]+"),
+)
+_NAMED_SECRET = re.compile(rf"(?i)(?<![\w.-])({_SECRET_NAME}(?:=|['\"]\s*:\s*(?=['\"]))['\"]?)[^&\s'\"]+")
+_SECRET_VARIABLE = re.compile(rf"(?i){_SECRET_NAME}(?<!_file)(?<!_path)(?<!_uri)(?<!credentials)")
+
+
+def open_url(url: str | os.PathLike) -> "tuple[AbstractFileSystem, str]":
+    """The file system and the path in it. Listings are never cached, since other processes write too."""
+    import fsspec
+
+    url = os.fspath(url)
+    try:
+        return fsspec.url_to_fs(url, **({"use_listings_cache": False} if "://" in url else {}))
+    except (ImportError, ValueError) as error:
+        raise SettingsError(redact(f"Cannot open {url}: {error}")) from None
+
+
+def redact(text: str) -> str:
+    """The text without passwords in URLs, signatures, or the values of secret environment variables."""
+    for name, value in os.environ.items():
+        if len(value) >= 8 and _SECRET_VARIABLE.fullmatch(name) and not name.upper().endswith("_ID"):
+            text = text.replace(value, "***")
+    for pattern in _SECRETS:
+        text = pattern.sub("***", text)
+    return _NAMED_SECRET.sub(r"\1***", text)
