@@ -1,10 +1,17 @@
-"""C4.5 trees and their ensembles, as scikit-learn estimators."""
+"""C4.5 trees and their ensembles, as scikit-learn estimators.
 
-from .bagging import BaggingClassifier
-from .boosting.adaboost import AdaBoostClassifier
-from .boosting.real import RealAdaBoostClassifier
-from .c45 import C45Classifier
-from .model import from_bytes
+The names load on first use, so that a command which needs only the errors does not wait for Numba.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .bagging import BaggingClassifier
+    from .boosting.adaboost import AdaBoostClassifier
+    from .boosting.real import RealAdaBoostClassifier
+    from .c45 import C45Classifier
+    from .model import from_bytes
 
 __all__ = [
     "AdaBoostClassifier",
@@ -13,3 +20,17 @@ __all__ = [
     "RealAdaBoostClassifier",
     "from_bytes",
 ]
+
+_MODULES = {
+    "AdaBoostClassifier": ".boosting.adaboost",
+    "BaggingClassifier": ".bagging",
+    "C45Classifier": ".c45",
+    "RealAdaBoostClassifier": ".boosting.real",
+    "from_bytes": ".model",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name], __name__), name)
