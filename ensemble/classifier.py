@@ -66,7 +66,7 @@ class Classifier(ClassifierMixin, Model):
     def adopt(self, fitted: Fitted) -> Self:
         classes = fitted.schema.class_array()
         self._sorted = np.arange(len(classes)) if fitted.schema.multi_label else _sort_order(classes)
-        self._classes, self._costs = classes, self._cost_matrix(fitted.schema)
+        self._classes, self.cost_matrix_ = classes, self._cost_matrix(fitted.schema)
         self.classes_, self.n_features_in_ = classes[self._sorted], len(fitted.schema.inputs)
         vars(self).pop("feature_names_in_", None)
         if any(name != f"x{position}" for position, name in enumerate(fitted.schema.inputs)):
@@ -88,7 +88,7 @@ class Classifier(ClassifierMixin, Model):
     def _decide(self, probabilities: np.ndarray) -> np.ndarray:
         if self.schema_.multi_label:
             return (probabilities.T > 0.5).astype(np.int64)
-        merit = probabilities if self._costs is None else -(self._costs.T @ probabilities)
+        merit = probabilities if self.cost_matrix_ is None else -(self.cost_matrix_.T @ probabilities)
         # As in J48, a tie goes to the class that was declared first.
         return self._classes[(merit >= merit.max(axis=0) - TOLERANCE).argmax(axis=0)]
 
@@ -110,16 +110,16 @@ class Classifier(ClassifierMixin, Model):
     def _validates(self) -> bool:
         return self._calibrates()
 
-    def _settled(self, trial: Fitted) -> Classifier:
-        """The learner for all the rows, given what validation showed."""
-        return self
+    def _grow_again(self, training: Training, trial: Fitted) -> Fitted:
+        """On all the rows, given what the trial without the validation rows showed."""
+        return self.grow(training)
 
     def _grow_validated(self, training: Training) -> Fitted:
         refit = training.n_rows <= self.refit_rows
         part = training.reweighted(held_out=validation_rows(training, self.seed))
         fitted = trial = self.grow(part.staged("validation") if refit else part)
         if refit:
-            fitted = self._settled(trial).grow(training)
+            fitted = self._grow_again(training, trial)
         if self._calibrates():
             (scores,), labels, weights = score_held_out(part, trial.committees)
             sharpness = best_sharpness(trial.committees[0], scores, labels, weights)
@@ -143,7 +143,7 @@ class Classifier(ClassifierMixin, Model):
         return training
 
     def _cost_matrix(self, schema: Schema) -> np.ndarray | None:
-        """[true, predicted], scaled to at most 1."""
+        """[true, predicted] in the schema's order of classes, scaled to at most 1."""
         if not self.costs:
             return None
         matrix = 1 - np.eye(len(schema.classes))

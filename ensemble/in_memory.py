@@ -5,12 +5,12 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from .encoding.binning import Binning, MaxBins, sample_rows
 from .encoding.rows import Rows, checked_weights
 from .errors import DataError
 from .schema import Survey, as_frame
+from .schema.labels import as_labels
 from .shards import LocalShards, Shard
 from .threads import Threads
 from .training import Training
@@ -26,9 +26,7 @@ def encode_table(
     max_bins: MaxBins,
     n_jobs: int | None,
 ) -> Training:
-    if y is None:
-        raise DataError("This estimator requires y to be passed, but the target y is None")
-    frame, y = as_frame(X), _as_target(y)
+    frame, y = as_frame(X), as_labels(y, warn=True)
     if len(y) != len(frame):
         raise DataError(f"X and y have inconsistent numbers of samples: {len(frame)} and {len(y)}")
     if weights is not None:
@@ -36,7 +34,11 @@ def encode_table(
         if not weights.any():
             raise DataError("Every sample weight is zero")
         if not weights.all():
-            frame, y, weights = frame.take(np.flatnonzero(weights)), y[weights > 0], weights[weights > 0]
+            frame, y, weights = (
+                frame.take(np.flatnonzero(weights)),
+                y.take(np.flatnonzero(weights)),
+                weights[weights > 0],
+            )
 
     n_rows, threads = len(frame), Threads(n_jobs)
     schema = Survey.of(frame, y, column_types).schema()
@@ -46,16 +48,9 @@ def encode_table(
 
     def encode(bounds: tuple[int, int]) -> Shard:
         part = slice(*bounds)
-        labels = y[part] if isinstance(y, np.ndarray) else y.iloc[part]
         own = None if weights is None else weights[part]
-        return Shard(Rows.encode(schema, binning, frame.iloc[part], labels, own, part.start), binning)
+        return Shard(Rows.encode(schema, binning, frame.iloc[part], y.iloc[part], own, part.start), binning)
 
     count = min(threads.count, max(1, n_rows // _SHARD_ROWS))
     shards = threads.map(encode, list(pairwise(i * n_rows // count for i in range(count + 1))))
     return Training(schema, LocalShards(shards, binning, threads), n_rows)
-
-
-def _as_target(y: Any) -> Any:
-    if isinstance(y, pd.Series | pd.DataFrame):
-        return y
-    return pd.Series(y) if isinstance(y, pd.Categorical) else np.asarray(y)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import struct
 import zlib
 from collections.abc import Mapping
+from importlib import import_module
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,7 +18,6 @@ from .fitted import Fitted
 from .schema import Schema
 from .settings import MAPPING, NONE, Expected, check, whole
 
-_KINDS: dict[str, type[Model]] = {}
 _MALFORMED = (
     ValueError,
     LookupError,
@@ -39,11 +39,6 @@ class Model(BaseEstimator):
     random_state: int | None
     n_jobs: int | None
     fitted_: Fitted
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        if cls.__module__.startswith(f"{__package__}."):
-            _KINDS[cls.__name__] = cls
 
     def check_settings(self) -> None:
         for name, value in self.get_params(deep=False).items():
@@ -99,7 +94,7 @@ def from_bytes(data: bytes, name: str | None = None) -> Any:
 
 def _describe(value: Any) -> Any:
     if isinstance(value, Model):
-        kind = next(cls for cls in type(value).__mro__ if cls in _KINDS.values())
+        kind = next(cls for cls in type(value).__mro__ if cls.__module__.startswith(f"{__package__}."))
         # The number of threads belongs to a machine, and must not change a model's bytes.
         names = [name for name in kind._get_param_names() if name != "n_jobs"]
         return {"kind": kind.__name__, "settings": {name: _describe(getattr(value, name)) for name in names}}
@@ -123,4 +118,8 @@ def _rebuild(value: Any) -> Any:
         return value
     if "pairs" in value:
         return {key: _rebuild(item) for key, item in value["pairs"]}
-    return _KINDS[value["kind"]](**{name: _rebuild(item) for name, item in value["settings"].items()})
+    package = import_module(str(__package__))
+    kind = getattr(package, value["kind"]) if value["kind"] in package.__all__ else None
+    if not (isinstance(kind, type) and issubclass(kind, Model)):
+        raise ModelFormatError(f"This Hedgerow has no model of the kind {value['kind']!r}: upgrade it")
+    return kind(**{name: _rebuild(item) for name, item in value["settings"].items()})

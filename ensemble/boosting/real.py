@@ -188,9 +188,11 @@ class RealAdaBoostClassifier(Classifier):
     def _validates(self) -> bool:
         return self._calibrates() or self.patience is not None
 
-    def _settled(self, trial: Fitted) -> Classifier:
+    def _grow_again(self, training: Training, trial: Fitted) -> Fitted:
         settled: Any = clone(self)
-        return settled.set_params(n_estimators=len(trial.committees[0].trees))
+        fitted = settled.set_params(n_estimators=len(trial.committees[0].trees)).grow(training)
+        fitted.record["stop_reason"] = trial.record["stop_reason"]
+        return fitted
 
     @property
     def rounds_(self) -> list[dict[str, Any]]:

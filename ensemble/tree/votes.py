@@ -203,13 +203,16 @@ def _add_blend(
             mixture[tree.classes[j]] += scale * tree.values[j]
             confidence[tree.classes[j]] += smoothed * tree.values[j]
 
-    best = 0
-    for k in range(len(mixture)):
-        if voting <= _PROBABILITY:
+    if voting <= _PROBABILITY:
+        for k in range(len(mixture)):
             out[k, row] += strength * mixture[k]
-        elif mixture[k] > mixture[best] + TOLERANCE:
-            best = k
+        return
+    best, most = 0, 0.0
+    for probability in mixture:
+        most = max(most, probability)
+    while best + 1 < len(mixture) and mixture[best] < most - TOLERANCE:
+        best += 1
     if voting == _CLASS_NUMBER:
         out[0, row] += best
-    elif voting > _PROBABILITY:
+    else:
         out[best, row] += strength * (1.0 if voting == _MAJORITY else confidence[best] + laplace)
