@@ -1,0 +1,125 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from made_up import mixed_table
+from public_data import shared
+from sklearn.datasets import make_multilabel_classification
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import f1_score, log_loss
+
+from hedgerow.ensemble import C45Classifier, RealAdaBoostClassifier, from_bytes
+from hedgerow.ensemble.errors import DataError
+
+PLAIN = {"patience": None, "calibrate": False}
+
+
+def naive_scores(X, signs, loss, rounds, depth, rate):
+    """AdaBoost.MH by Schapire and Singer's formulas; with logistic loss, Friedman's Newton steps."""
+
+    def sums(rows):
+        g = (signs * weights)[rows].sum(axis=0)
+        return g, (weights if loss == "exponential" else weights * (1 - weights))[rows].sum(axis=0)
+
+    def merit(rows):
+        g, h = sums(rows)
+        return (-np.sqrt(np.abs(h * h - g * g)) if loss == "exponential" else g * g / (h + 1)).sum()
+
+    def grow(rows, depth):
+        splits = [(rows & (x <= cut), rows & (x > cut)) for x in X.T for cut in np.unique(x[rows])[:-1]]
+        splits = [sides for sides in splits if all(sums(side)[1].sum() >= 1 for side in sides)]
+        best = max(splits, key=lambda sides: sum(map(merit, sides)), default=None)
+        if depth and best and sum(map(merit, best)) > merit(rows) + 1e-4:
+            return sum(grow(side, depth - 1) for side in best)
+        g, h = sums(rows)
+        return np.outer(rows, np.log((h + g + 2) / (h - g + 2)) / 2 if loss == "exponential" else g / (h + 1))
+
+    prior = np.log(((signs > 0).sum(axis=0) + 0.5) / ((signs < 0).sum(axis=0) + 0.5))
+    scores = np.zeros(signs.shape) + (prior / 2 if loss == "exponential" else prior)
+    for _ in range(rounds):
+        if loss == "exponential":
+            weights = np.exp(-signs * scores) / np.exp(-signs * scores).mean()
+        else:
+            weights = 1 / (1 + np.exp(signs * scores))
+        scores += rate * grow(np.ones(len(X), bool), depth)
+    return 2 * scores if loss == "exponential" else scores
+
+
+@pytest.mark.parametrize("loss", ["exponential", "logistic"])
+@pytest.mark.parametrize("labels", ["two classes", "five classes", "multi-label"])
+def test_matches_the_published_formulas(loss, labels):
+    X, y = mixed_table(300, 2 if labels == "two classes" else 5, missing=0, decimals=1)
+    X, signs = X.select_dtypes("number").to_numpy(), pd.get_dummies(y.astype(str)).to_numpy() * 2.0 - 1
+    if labels == "multi-label":
+        signs[:, 0] = np.sign(X[:, 0] + X[:, 1] + 0.05)
+        y = (signs > 0).astype(int)
+    signs = signs[:, 1:] if labels == "two classes" else signs
+    expected = 1 / (1 + np.exp(-naive_scores(X, signs, loss, rounds=6, depth=2, rate=0.7)))
+    if labels == "five classes":
+        expected /= expected.sum(axis=1, keepdims=True)
+    model = RealAdaBoostClassifier(loss, 6, max_depth=2, learning_rate=0.7, **PLAIN).fit(X, y)
+    assert model.predict_proba(X)[:, -signs.shape[1] :] == pytest.approx(expected, abs=1e-4)
+
+
+@given(seed=st.integers(0, 1000), rounds=st.integers(1, 30), depth=st.integers(1, 3))
+def test_training_error_is_within_the_product_of_the_normalisers(seed, rounds, depth):
+    X, y = mixed_table(200, 2, seed=seed)
+    model = RealAdaBoostClassifier("exponential", rounds, max_depth=depth, learning_rate=1, **PLAIN).fit(X, y)
+    assert 1 - model.score(X, y) <= np.prod([each["normaliser"] for each in model.rounds_]) <= 1 + 1e-6
+
+
+@pytest.mark.parametrize("loss", ["exponential", "logistic"])
+def test_very_rare_classes_do_not_make_it_diverge(loss):
+    X, y = mixed_table(60_000)
+    y = y.astype(str)
+    y.iloc[[5, 777, 30_000]] = "rare", "rare", "unique"
+    model = RealAdaBoostClassifier(loss, 60, learning_rate=1, **PLAIN).fit(X[:50_000], y[:50_000])
+    common = RealAdaBoostClassifier(loss, 60, learning_rate=1, **PLAIN).fit(
+        X[31_000:50_000], y[31_000:50_000]
+    )
+    assert np.isfinite(model.predict_proba(X)).all()
+    assert model.score(X[50_000:], y[50_000:]) > common.score(X[50_000:], y[50_000:])
+
+
+@pytest.mark.parametrize("loss", ["exponential", "logistic"])
+def test_thousands_of_rounds_on_separable_rows_stay_finite(loss):
+    X = np.arange(40.0)[:, None]
+    model = RealAdaBoostClassifier(loss, 2000, max_depth=1, learning_rate=3, **PLAIN).fit(X, X[:, 0] > 19)
+    assert np.isfinite(model.predict_proba(X)).all()
+    assert model.score(X, X[:, 0] > 19) == 1
+
+
+def test_stops_early_and_says_why():
+    X, y = mixed_table(12_000)
+    model = RealAdaBoostClassifier(n_estimators=2000, learning_rate=0.8).fit(X, y)
+    assert len(model.rounds_) == len(model.committees_[0].trees) < 100
+    assert model.stop_reason_ == "the validation loss stopped falling"
+    assert RealAdaBoostClassifier(n_estimators=2000).fit(X[:500], y[:500]).stop_reason_ == model.stop_reason_
+
+
+def test_learns_from_whether_a_value_is_missing():
+    x = np.random.default_rng(0).normal(size=400)
+    X = pd.DataFrame({"number": np.where(x > 0, np.nan, 1.0), "word": np.where(abs(x) > 1, None, "here")})
+    y = (x > 0) * 2 + (abs(x) > 1)
+    assert RealAdaBoostClassifier().fit(X, y).score(X, y) == 1
+
+
+def test_multi_label_targets():
+    X, Y = make_multilabel_classification(1500, n_classes=4, random_state=0)
+    Y = pd.DataFrame(Y, columns=["d", "c", "b", "a"])
+    model = from_bytes(RealAdaBoostClassifier().fit(X[:1000], Y[:1000]).to_bytes())
+    assert model.classes_.tolist() == ["d", "c", "b", "a"]
+    forest = RandomForestClassifier(random_state=0).fit(X[:1000], Y[:1000])
+    ours, theirs = (f1_score(Y[1000:], each.predict(X[1000:]), average="micro") for each in (model, forest))
+    assert ours > theirs - 0.02
+    with pytest.raises(DataError, match="several label columns"):
+        C45Classifier().fit(X, Y)
+
+
+def test_flights_is_as_accurate_as_lightgbm():
+    X = pd.read_parquet(shared("data/large/flights.parquet"))
+    y, test = X.pop("status"), np.arange(len(X)) % 5 == 0
+    model = RealAdaBoostClassifier().fit(X[~test], y[~test])
+    assert 1 - model.score(X[test], y[test]) <= 0.2178
+    assert log_loss(y[test], model.predict_proba(X[test])) <= 0.530
