@@ -1,0 +1,87 @@
+"""What the benchmark compares. Each case sets Hedgerow's first entry against the fastest peer."""
+
+from typing import NamedTuple
+
+from contenders import Contender, c50, hedgerow, j48, lightgbm, on_dask, scikit_learn, xgboost, ydf
+
+
+class Case(NamedTuple):
+    job: str
+    table: str
+    ours: list[Contender]
+    peers: list[Contender]
+    target: float | None = None  # How many times as fast as the fastest peer.
+    timed: str = "fit"  # Or "round", "predict" or "row".
+
+
+def _settings_and_defaults(kind: str, settings: str, defaults: str = "") -> list[Contender]:
+    return [hedgerow(f"{kind}({settings})"), hedgerow(f"{kind}({defaults})", "Hedgerow, defaults")]
+
+
+_TREE = _settings_and_defaults("C45Classifier", "confidence=0.01, min_cases=10")
+_FULL = {"max_depth": -1, "min_examples": 2}
+_TREE_PEERS = [ydf("CartLearner", **_FULL), ydf("CartLearner", True, **_FULL), scikit_learn()]
+_BAGGED = _settings_and_defaults(
+    "BaggingClassifier", "C45Classifier(max_features=0.5, prune=False, mdl_correction=False), oob_score=False"
+)
+_ALL_COLUMNS = _FULL | {"num_trees": 50, "num_candidate_attributes": -1, "compute_oob_performances": False}
+_BAGGED_PEERS = [
+    ydf("RandomForestLearner", **_ALL_COLUMNS),
+    ydf("RandomForestLearner", True, **_ALL_COLUMNS),
+    scikit_learn("BaggingClassifier", n_estimators=50, n_jobs=-1),
+]
+_BOOSTED = _settings_and_defaults(
+    "AdaBoostClassifier", 'C45Classifier(max_features="sqrt", subtree_raising=False), 100', "n_estimators=100"
+)
+# With leaves of one row its first tree is perfect, and it stops.
+_BOOSTED_PEERS = [scikit_learn("AdaBoostClassifier", {"min_samples_leaf": 2}, n_estimators=100), c50(100)]
+_STUMPS = [
+    hedgerow("RealAdaBoostClassifier(n_estimators=100, max_depth=1, learning_rate=0.5)"),
+    hedgerow("AdaBoostClassifier(C45Classifier(max_depth=1), 100)", "Hedgerow, discrete"),
+]
+_REAL, _GRADIENT_PEERS = [hedgerow("RealAdaBoostClassifier()")], [lightgbm(), xgboost()]
+_DASK, _DASK_PEERS = (
+    [on_dask("Hedgerow", "hedgerow")],
+    [on_dask("LightGBM", "lightgbm"), on_dask("XGBoost", "xgboost")],
+)
+_HUNDRED = [hedgerow("RealAdaBoostClassifier(n_estimators=100, patience=None)")]
+_YDF_HUNDRED = ydf(
+    "GradientBoostedTreesLearner", True, num_trees=100, max_depth=7, validation_ratio=0
+)  # Counts leaves.
+_MAIN_TABLES = "1M", "1M, 7 classes", "flights"
+_OTHER_TABLES = "letter", "5k", "100k, 26 classes", "20k x 2,000", "500k, categories", "500k, 30% missing"
+
+
+def _one_thread(expression: str) -> Case:
+    job = f"Two threads against one: {expression.split('(')[0]}"
+    return Case(job, "1M", [hedgerow(expression % 2)], [hedgerow(expression % 1, "One thread")], 1.7)
+
+
+CASES = [
+    *(Case("One pruned tree", table, _TREE, [*_TREE_PEERS, c50(), j48()], 3) for table in ("200k", "1M")),
+    Case("One pruned tree", "200k, 30% missing", _TREE, _TREE_PEERS),
+    *(Case("50 bagged trees", table, _BAGGED, _BAGGED_PEERS, 3) for table in ("letter", "200k")),
+    Case("100 boosted trees", "letter", _BOOSTED, _BOOSTED_PEERS, 5),
+    Case("100 boosted stumps", "1M", _STUMPS, [lightgbm(max_depth=1, num_leaves=2), xgboost(max_depth=1)], 4),
+    Case(
+        "A round of AdaBoost, depth 6",
+        "1M",
+        [hedgerow("AdaBoostClassifier(C45Classifier(max_depth=6), 50)")],
+        [scikit_learn("AdaBoostClassifier", {"max_depth": 6}, n_estimators=1)],
+        100,
+        "round",
+    ),
+    *(Case("Defaults", table, _REAL, _GRADIENT_PEERS, 2) for table in _MAIN_TABLES),
+    *(Case("Defaults", table, _REAL, _GRADIENT_PEERS) for table in _OTHER_TABLES),
+    *(Case("Defaults on Dask", table, _DASK, _DASK_PEERS, 2) for table in _MAIN_TABLES),
+    Case("Predicting 200,000 rows", "200k", _HUNDRED, [xgboost(), _YDF_HUNDRED], 2, "predict"),
+    *(
+        Case("Predicting one row", table, _HUNDRED, _GRADIENT_PEERS, 2, "row")
+        for table in ("200k", "flights")
+    ),
+    _one_thread("RealAdaBoostClassifier(n_jobs=%d)"),
+    _one_thread("C45Classifier(n_jobs=%d)"),
+    _one_thread("AdaBoostClassifier(C45Classifier(max_depth=6), n_jobs=%d)"),
+    Case("Two workers against one", "10M", _DASK, [on_dask("One worker", "hedgerow", workers=1)], 1.7),
+    Case("Ten times the rows", "10M", _REAL, []),
+]
