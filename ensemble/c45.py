@@ -38,7 +38,7 @@ class C45Classifier(Classifier):
     max_depth : 1 grows a stump.
     subsets : split categories into two groups, rather than a branch for each.
     max_features : how many features each node draws: a number, a fraction, "sqrt" or "log2".
-    max_bins : "auto" keeps every value up to 100,000 rows, and uses 255 bins above.
+    max_bins : "auto" keeps every value up to 100,000 rows, and uses 255 bins above; "exact" always does.
     mdl_correction : charge a numeric split for the thresholds that it was chosen from.
     subtree_rows : nodes with up to this many rows are finished in one place, where raising is possible.
 
@@ -53,7 +53,7 @@ class C45Classifier(Classifier):
         "max_depth": NONE | whole(1, MAX_DEPTH - 1),
         "subsets": FLAG,
         "max_features": MAX_FEATURES,
-        "max_bins": one_of("auto") | whole(2, BYTE_BINS),
+        "max_bins": one_of("auto", "exact") | whole(2, BYTE_BINS),
         "mdl_correction": FLAG,
         "subtree_rows": whole(1),
     }

@@ -17,7 +17,7 @@ from .codes import FEATURE, MISSING, NARROW, TERM, WIDE, Layout, Records
 if TYPE_CHECKING:
     from ..schema import Schema
 
-MaxBins = int | Literal["auto"]
+MaxBins = int | Literal["auto", "exact"]
 EXACT_ROWS = 100_000  # With "auto", tables up to this size keep every distinct value.
 BYTE_BINS = 255
 _SAMPLE_ROWS = 30_000
@@ -25,9 +25,13 @@ _J48_GAP = 1e-5
 _BLOCK = 256
 
 
+def _is_exact(n_rows: int, max_bins: MaxBins) -> bool:
+    return max_bins == "exact" or (max_bins == "auto" and n_rows <= EXACT_ROWS)
+
+
 def sample_rows(n_rows: int, max_bins: MaxBins) -> np.ndarray:
     """The numbers of the rows whose values decide the bins."""
-    if n_rows <= (EXACT_ROWS if max_bins == "auto" else _SAMPLE_ROWS):
+    if n_rows <= _SAMPLE_ROWS or _is_exact(n_rows, max_bins):
         return np.arange(n_rows)
     return spread_sample(n_rows, _SAMPLE_ROWS, seed=0)
 
@@ -71,7 +75,7 @@ class Binning:
         threads: Threads | None = None,
     ) -> Binning:
         """`values` holds the rows that `sample_rows` named."""
-        exact = max_bins == "auto" and n_rows <= EXACT_ROWS
+        exact = _is_exact(n_rows, max_bins)
 
         def bins(index: int) -> np.ndarray | int:
             categories = schema.features[index].categories
@@ -82,7 +86,7 @@ class Binning:
             known = known[: np.searchsorted(known, np.nan)]
             if exact:
                 return known[np.r_[True, known[1:] != known[:-1]]] if len(known) else np.array([np.inf])
-            return _quantile_edges(known, BYTE_BINS if max_bins == "auto" else max_bins)
+            return _quantile_edges(known, BYTE_BINS if isinstance(max_bins, str) else max_bins)
 
         return cls((threads or Threads(1)).map(bins, range(values.shape[1])), schema.n_terms, exact)
 
