@@ -25,6 +25,8 @@ def open_url(url: str | os.PathLike) -> "tuple[AbstractFileSystem, str]":
     import fsspec
 
     url = os.fspath(url)
+    if re.match(r"s3a?://([^/]*@|[^/:]*:.*@)", url):
+        raise SettingsError("An s3:// URL cannot hold a key: credentials come from the usual AWS sources.")
     try:
         return fsspec.url_to_fs(url, **({"use_listings_cache": False} if "://" in url else {}))
     except (ImportError, ValueError) as error:

@@ -27,13 +27,22 @@ from .text import choose_terms
 
 MIN_IDENTIFIERS = 10  # fewer values than this are all different by chance
 IDENTIFIER_SHARE = 0.9  # of the values are different
-NUMERIC_SHARE = 0.9  # of the values are numbers, so that the rest are mistakes
 
 _LEFT_OUT = {
     "ignore": "ignored by a setting",
     "identifier": "an identifier",
     "nested": "holds lists or records",
 }
+
+
+def are_strays(numbers: np.ndarray, words: np.ndarray) -> bool:
+    """Whether the words among a column's numbers are mistakes, given how often each distinct one occurs.
+
+    They are if they are rare, or are a few placeholders among many numbers. "1", "2", "3+" are categories.
+    """
+    n_numbers, n_words = numbers.sum(), words.sum()
+    is_rare = n_words <= max(1, n_numbers / 100)
+    return bool(n_numbers > n_words and (is_rare or (len(words) <= 3 and len(numbers) > 20)))
 
 
 @dataclass(frozen=True)
@@ -105,7 +114,7 @@ class ColumnSurvey:
         values, counts = self.distinct.values, self.distinct.counts
         if self.value_types == {"number"} or not len(values):
             return "numeric" if self.value_types <= {"number"} else "category"
-        if self._holds_measurements(values):
+        if self._holds_measurements(values, counts):
             return "numeric"
         written = without_marks(values).drop_null()
         if len(written) and not np.isnat(parse_iso_dates(written)).any():
@@ -120,14 +129,15 @@ class ColumnSurvey:
         is_identifier = n_cells >= MIN_IDENTIFIERS and len(values) >= IDENTIFIER_SHARE * n_cells
         return "identifier" if is_identifier else "category"
 
-    def _holds_measurements(self, values: pa.Array) -> bool:
+    def _holds_measurements(self, values: pa.Array, counts: np.ndarray) -> bool:
         """Whether strings are numbers in disguise. Strings of digits alone are taken for codes."""
         written = without_marks(values)
-        is_number = pc.match_substring_regex(written, NUMBER)
-        numbers, words = written.filter(is_number), written.filter(pc.invert(is_number))
+        values, counts = written.drop_null(), counts[written.is_valid().to_numpy(zero_copy_only=False)]
+        is_number = pc.match_substring_regex(values, NUMBER).to_numpy(zero_copy_only=False)
+        numbers, words = values.filter(is_number), values.filter(~is_number)
         if "number" not in self.value_types and not pc.any(pc.match_substring(numbers, ".")).as_py():
             return False
-        if len(words) and len(numbers) >= NUMERIC_SHARE * (len(numbers) + len(words)):
+        if len(words) and are_strays(counts[is_number], counts[~is_number]):
             raise DataError(
                 f"Column {self.name!r} holds numbers, but also {pc.min(words).as_py()[:60]!r}. "
                 "Correct that value, or set the column to 'category' in column_types."

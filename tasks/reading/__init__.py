@@ -1,10 +1,13 @@
-"""Tables from files."""
+"""Tables from files, and to files.
 
-import pandas as pd
+Each format cuts a file into pieces that load as Arrow arrays. The table's first rows settle one type for each
+column, and a partition is a piece converted to those types. Nothing here imports Dask.
+"""
 
+from .files import SourceFile
+from .options import ReadOptions
+from .partition import Partition
+from .source import TableSource, open_table, read_table
+from .writing import write_table
 
-def read_table(source: str) -> pd.DataFrame:
-    from .arff import read_arff
-
-    with open(source, encoding="utf-8-sig") as lines:
-        return read_arff(lines)
+__all__ = ["Partition", "ReadOptions", "SourceFile", "TableSource", "open_table", "read_table", "write_table"]

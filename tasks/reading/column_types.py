@@ -1,0 +1,124 @@
+"""The type that a column has throughout a table, and the conversion of its cells."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from ...ensemble.schema.arrow import pc
+from ...ensemble.schema.cells import NUMBER, parse_iso_dates, text_of, without_marks
+
+_SPACES = r" '\x{a0}\x{202f}\x{2009}\x{2019}"
+_SYMBOL = r"^([+(-]?)[$€£¥₹]\s*|[\s\x{a0}]*[$€£¥₹%]$"
+
+
+@dataclass(frozen=True)
+class ColumnType:
+    kind: str  # numeric, date, boolean, declared, text, or stored: as the file has it
+    decimal: str | None = None  # None: plain numbers, without grouped digits or symbols
+    date_format: str | None = None  # None: ISO 8601
+    categories: tuple[str, ...] = ()
+    mark: str | None = None  # what the survey is told: one of COLUMN_TYPES
+
+    def convert(self, cells: Any, is_untyped: bool) -> tuple[Any, int]:
+        """The cells in this type, and the first row that does not fit it, or -1."""
+        if self.kind == "stored" or (self.kind == "numeric" and is_number_type(cells.type)):
+            return cells, -1
+        if (self.kind, True) in (("date", is_date_type(cells.type)), ("boolean", cells.type == pa.bool_())):
+            return cells, -1
+        if self.kind == "numeric" and cells.type == pa.bool_():
+            return cells.cast(pa.int8()), -1
+        written = as_text(cells)
+        if self.kind == "text":
+            return blank_to_null(pc.utf8_trim_whitespace(written)) if is_untyped else written, -1
+        if self.kind == "declared":
+            categories = pa.array(self.categories, pa.large_string())
+            codes = pc.index_in(whole(written), categories)
+            return pa.DictionaryArray.from_arrays(codes, categories), _first_lost(written, codes)
+        coded = whole(written).dictionary_encode()
+        distinct = without_marks(coded.dictionary)
+        parsed = self.parse(distinct).take(coded.indices)
+        return parsed, _first_lost(distinct.take(coded.indices), parsed)
+
+    def parse(self, written: pa.Array) -> pa.Array:
+        """Trimmed strings as numbers, dates or booleans; null where one does not fit."""
+        if self.kind == "boolean":
+            return pc.index_in(pc.ascii_lower(written), pa.array(["false", "true"])).cast(pa.bool_())
+        if self.kind == "numeric":
+            plain = _plain_numbers(written, self.decimal) if self.decimal else written
+            return pc.if_else(pc.match_substring_regex(plain, NUMBER), plain, None).cast(pa.float64())
+        dates = pa.array(parse_iso_dates(written))
+        if self.date_format:
+            formatted = pd.to_datetime(
+                written.to_pandas(), format=self.date_format, utc=True, errors="coerce"
+            )
+            dates = pc.coalesce(pa.array(formatted).cast(dates.type, safe=False), dates)
+        return dates
+
+    @property
+    def expected(self) -> tuple[str, str]:
+        """What a cell should be, and the setting besides column_types that changes this."""
+        return {
+            "numeric": ("a number", "missing or decimal"),
+            "date": (f"a date like {self.date_format or '2024-12-31'}", "missing or date_format"),
+            "boolean": ("true or false", "missing"),
+            "declared": ("one of the declared values", "missing"),
+        }[self.kind]
+
+
+def _plain_numbers(written: pa.Array, decimal: str) -> pa.Array:
+    """Rewrites (1.234,50 €) as -1234.50. What is not well formed stays unparsable."""
+    other = "," if decimal == "." else "."
+    written = pc.replace_substring(written, "\N{MINUS SIGN}", "-")
+    written = pc.replace_substring_regex(written, _SYMBOL, r"\1")
+    written = pc.replace_substring_regex(written, r"^\((\d.*)\)$", r"-\1")
+    grouped = rf"^[+-]?[1-9]\d{{0,2}}([{other}{_SPACES}]\d{{3}})+([{decimal}]\d*)?$"
+    ungrouped = pc.replace_substring_regex(written, f"[{other}{_SPACES}]", "")
+    written = pc.if_else(pc.match_substring_regex(written, grouped), ungrouped, written)
+    return (
+        written if decimal == "." else pc.replace_substring(pc.replace_substring(written, ".", "?"), ",", ".")
+    )
+
+
+def _first_lost(before: Any, after: Any) -> int:
+    if after.null_count == before.null_count:
+        return -1
+    return pc.index(pc.and_(before.is_valid(), after.is_null()), True).as_py()
+
+
+def whole(cells: Any) -> pa.Array:
+    if isinstance(cells, pa.ChunkedArray):
+        return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
+    return cells
+
+
+def is_text_type(kind: pa.DataType) -> bool:
+    return pa.types.is_large_string(kind) or pa.types.is_string(kind)
+
+
+def is_number_type(kind: pa.DataType) -> bool:
+    return pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind)
+
+
+def is_date_type(kind: pa.DataType) -> bool:
+    return pa.types.is_timestamp(kind) or pa.types.is_date(kind)
+
+
+def as_text(cells: Any) -> Any:
+    """Any cells as strings, spelt as categories are."""
+    if is_text_type(cells.type) or pa.types.is_integer(cells.type):
+        return cells.cast(pa.large_string())
+    values = (None if value is None or value != value else text_of(value) for value in cells.to_pylist())
+    return pa.array(values, pa.large_string())
+
+
+def is_blank(cells: Any) -> Any:
+    if not is_text_type(cells.type):
+        return cells.is_null()
+    return pc.or_(pc.equal(pc.binary_length(cells), 0), pc.utf8_is_space(cells)).fill_null(True)
+
+
+def blank_to_null(cells: Any) -> Any:
+    is_empty = pc.equal(pc.binary_length(cells), 0)
+    return pc.if_else(is_empty, None, cells) if pc.any(is_empty).as_py() else cells

@@ -1,0 +1,77 @@
+"""JSON Lines: one object on each line."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from ...ensemble.errors import DataError
+from ...ensemble.schema import text_of
+from ...ensemble.schema.limits import MAX_CELLS, MAX_COLUMNS, check_limit
+from .column_types import ColumnType
+from .pieces import Cells, strings
+from .text_files import TextPiece, decode
+
+
+@dataclass(frozen=True)
+class JsonLinesPiece(TextPiece):
+    def load(self, types: Mapping[str, ColumnType] | None = None) -> Cells:
+        return self.parse(self.read(), False)
+
+    def parse(self, data: bytes, is_prefix: bool) -> Cells:
+        lines = (
+            decode(data, self.file, self.options.encoding)
+            .replace("\r\n", "\n")
+            .replace("\r", "\n")
+            .split("\n")
+        )
+        numbers = [number for number, line in enumerate(lines) if line.strip()]
+
+        def place(row: int) -> str:
+            return f"line {self.lines_before() + numbers[row] + 1}"
+
+        records = []
+        try:
+            for number in numbers:
+                records.append(json.loads(lines[number]))
+                if not isinstance(records[-1], dict):
+                    raise ValueError(f"it is a {type(records.pop()).__name__}")
+            names = dict.fromkeys(name for record in records for name in record)
+            check_limit(len(names), MAX_COLUMNS, f"columns in {self.file.name}")
+            check_limit(len(names) * len(records), MAX_CELLS, f"cells in {self.file.name}")
+            columns = {_checked(name): _column([record.get(name) for record in records]) for name in names}
+        except DataError:
+            raise
+        except UnicodeError:
+            raise DataError(f"{self.file.name} has a \\u escape that is only half of a character.") from None
+        except (ValueError, RecursionError) as error:
+            raise DataError(
+                f"{self.file.name}, {place(min(len(records), len(numbers) - 1))} is not a JSON object: "
+                f"{getattr(error, 'msg', error)}. JSON Lines has one object on each line."
+            ) from None
+        untyped = frozenset(name for name, (_, is_mixed) in columns.items() if is_mixed)
+        arrays = {name: array for name, (array, _) in columns.items()}
+        return Cells(arrays, len(records), place, untyped, has_all_columns=False)
+
+
+def _checked(name: str) -> str:
+    return name.encode().decode()
+
+
+def _column(values: list[Any]) -> tuple[pa.Array, bool]:
+    """The values in their own type; or, with True, as text because they have several."""
+    types = set(map(type, values)) - {type(None)}
+    if types == {str}:
+        return strings(values), False
+    if types <= {int, float} or types == {bool} or types <= {list, dict}:
+        try:
+            return pa.array(values, from_pandas=True), False
+        except (pa.ArrowException, OverflowError):
+            pass
+    return strings([_as_text(value) for value in values]), True
+
+
+def _as_text(value: Any) -> str | None:
+    return None if value is None else json.dumps(value) if isinstance(value, list | dict) else text_of(value)

@@ -1,0 +1,112 @@
+"""A piece of a file, read with the table's types."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from ...ensemble.errors import DataError
+from ...ensemble.schema import TYPES_ATTRIBUTE, no_such_column
+from ...ensemble.schema.arrow import pc
+from ...ensemble.schema.limits import MAX_CELL_BYTES
+from .column_types import ColumnType, as_text, blank_to_null, is_number_type, is_text_type
+from .header import UNNAMED
+from .pieces import Cells, Piece, strings
+
+_NULL_FOLDER = "__HIVE_DEFAULT_PARTITION__"
+
+
+@dataclass(frozen=True)
+class Partition:
+    piece: Piece
+    types: Mapping[str, ColumnType]
+
+    def read(self) -> pd.DataFrame:
+        cells = cleaned(self.piece, self.piece.load(self.types))
+        columns = {name: self._convert(name, column, cells) for name, column in self._in_order(cells).items()}
+        frame = _to_frame(columns)
+        if marks := {name: kind.mark for name, kind in self.types.items() if kind.mark}:
+            frame.attrs[TYPES_ATTRIBUTE] = marks
+        return frame
+
+    def read_verbatim(self) -> pd.DataFrame:
+        """The same rows and columns, with each cell as the file has it: "007", "1.50" and "NA" stay so."""
+        columns = self._in_order(_with_folder_values(self.piece, self.piece.load_verbatim()))
+        return _to_frame(columns, keep_types=True)
+
+    def _in_order(self, cells: Cells) -> dict[str, Any]:
+        file = self.piece.file.name
+        if cells.n_rows:
+            for name in cells.columns:
+                if name not in self.types and not name.startswith(UNNAMED):
+                    remedy = "" if cells.has_all_columns else " Name it in column_types."
+                    raise DataError(f"{file} has a column {name!r} that the table's first rows lack.{remedy}")
+            for name in self.types:
+                if cells.has_all_columns and name not in cells.columns:
+                    raise DataError(
+                        f"{file} differs from the other files. {no_such_column(name, [*cells.columns])}"
+                    )
+        absent = pa.nulls(cells.n_rows, pa.large_string())
+        return {name: cells.columns.get(name, absent) for name in self.types}
+
+    def _convert(self, name: str, column: Any, cells: Cells) -> Any:
+        kind = self.types[name]
+        if is_text_type(column.type) and column.nbytes > MAX_CELL_BYTES:
+            row = pc.index(pc.greater(pc.binary_length(column), MAX_CELL_BYTES), True).as_py()
+            if row >= 0:
+                where = f"{self.piece.file.name}, {cells.place(row)}"
+                raise DataError(
+                    f"{where}: column {name!r} has more than {MAX_CELL_BYTES:,} bytes, the limit."
+                )
+        converted, row = kind.convert(column, name in cells.untyped)
+        if row >= 0:
+            expected, settings = kind.expected
+            raise DataError(
+                f"{self.piece.file.name}, {cells.place(row)}: column {name!r} holds "
+                f"{as_text(column[row : row + 1])[0].as_py()[:60]!r} where {expected} is expected. "
+                f"Correct it, set {settings}, or make the column a 'category' in column_types."
+            )
+        return converted
+
+
+def cleaned(piece: Piece, cells: Cells) -> Cells:
+    """The cells with the folders' columns, and with nulls for the values that the user calls missing."""
+    cells = _with_folder_values(piece, cells)
+    if not (missing := piece.options.missing):
+        return cells
+
+    def clean(column: Any) -> Any:
+        if not is_text_type(column.type) and not is_number_type(column.type):
+            return column
+        return pc.if_else(pc.is_in(pc.utf8_trim_whitespace(as_text(column)), strings(missing)), None, column)
+
+    return replace(cells, columns={name: clean(column) for name, column in cells.columns.items()})
+
+
+def _with_folder_values(piece: Piece, cells: Cells) -> Cells:
+    added = {
+        name: pa.repeat(strings([None if value == _NULL_FOLDER else value])[0], cells.n_rows)
+        for name, value in piece.file.folder_values
+        if name not in cells.columns
+    }
+    return replace(cells, columns=cells.columns | added, untyped=cells.untyped.union(added))
+
+
+def _to_frame(columns: dict[str, Any], keep_types: bool = False) -> pd.DataFrame:
+    return pd.DataFrame(
+        {name: _to_pandas(column, keep_types) for name, column in columns.items()}, copy=False
+    )
+
+
+def _to_pandas(column: Any, keep_types: bool) -> Any:
+    kind = column.type
+    if is_text_type(kind):
+        return pd.array(blank_to_null(column) if keep_types else column, dtype="str")
+    is_exact = pa.types.is_integer(kind) and column.null_count
+    if keep_types or is_exact or pa.types.is_nested(kind) or pa.types.is_decimal(kind):
+        return pd.arrays.ArrowExtensionArray(column)
+    if pa.types.is_floating(kind) or pa.types.is_integer(kind):
+        return column.to_numpy(zero_copy_only=False)
+    return column.to_pandas(types_mapper={pa.bool_(): pd.BooleanDtype()}.get, date_as_object=False).array
