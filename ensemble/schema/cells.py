@@ -62,7 +62,7 @@ def text_of(value: Any) -> str:
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
-def _meaning(text: str) -> str:
+def meaning_of(text: str) -> str:
     """The same for all spellings of a number or a truth value."""
     text = text.strip()
     if len(text) < 40 and (number := _PLAIN_DECIMAL.fullmatch(text)):
@@ -78,13 +78,13 @@ class Lookup:
         self._by_text = {text_of(entry): index for index, entry in enumerate(entries)}
         self._by_meaning: dict[str, int] = {}
         for text, index in self._by_text.items():
-            meaning = _meaning(text)
+            meaning = meaning_of(text)
             self._by_meaning[meaning] = -1 if meaning in self._by_meaning else index
 
     def find(self, value: Any) -> int:
         text = text_of(value)
         index = self._by_text.get(text)
-        return self._by_meaning.get(_meaning(text), -1) if index is None else index
+        return self._by_meaning.get(meaning_of(text), -1) if index is None else index
 
     def find_all(self, cells: pd.Series, dtype: type, absent: float) -> np.ndarray:
         codes, values = factorize(cells)
