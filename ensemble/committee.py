@@ -10,7 +10,7 @@ from .tree.model import Tree
 from .tree.votes import Voting
 
 Link = Literal["normalise", "softmax", "logistic"]
-_FLOOR = 1e-3  # Lets calibration move a share of the votes away from 0 and 1.
+FLOOR = 1e-3  # Lets calibration move a share of the votes away from 0 and 1.
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class Committee:
             shares = _normalised(scores + 1e-300)
             if self.sharpness is None:
                 return shares
-            scores = portable_log(shares + _FLOOR)
+            scores = portable_log(shares + FLOOR)
         if self.sharpness is not None:
             scores = scores * self.sharpness
         if self.link == "logistic":

@@ -15,7 +15,7 @@ from .shards import LocalShards, Shard
 from .threads import Threads
 from .training import Training
 
-_SHARD_ROWS = 25_000  # Fewer are not worth a thread.
+_SHARD_ROWS, _SHARD_CELLS = 25_000, 1_000_000  # With less of both, a shard is not worth a thread.
 
 
 def encode_table(
@@ -51,6 +51,6 @@ def encode_table(
         own = None if weights is None else weights[part]
         return Shard(Rows.encode(schema, binning, frame.iloc[part], y.iloc[part], own, part.start), binning)
 
-    count = min(threads.count, max(1, n_rows // _SHARD_ROWS))
+    count = min(threads.count, max(1, n_rows // _SHARD_ROWS, n_rows * values.shape[1] // _SHARD_CELLS))
     shards = threads.map(encode, list(pairwise(i * n_rows // count for i in range(count + 1))))
     return Training(schema, LocalShards(shards, binning, threads), n_rows)

@@ -14,6 +14,7 @@ from ..fitted import Fitted
 from ..maths import portable_exp, portable_log
 from ..randomness import derive
 from ..settings import FLAG, MAX_FEATURES, NONE, above, count_features, one_of, whole
+from ..threads import Threads
 from ..training import Training
 from ..tree.levels import grow_levels
 from ..tree.model import Tree
@@ -114,12 +115,13 @@ class RealAdaBoostClassifier(Classifier):
         if isinstance(n_rounds, str):
             n_rounds = min(max(150, 60 * training.n_classes), 500)
         training.journal.expect(training.stage, n_rounds)
+        threads = Threads(self.n_jobs)
         stops_early = self.patience is not None and len(training.weights.held_out) > 0
 
         trees, rounds, best, reason = [], [], 0, "reached n_estimators"
         mass = shards.sum(label_weights.advance, None, loss)[0] / loss.per_unit
         for index in range(n_rounds):
-            tree = training.tree(index, partial(self._grow_tree, training, len(offset), mass, index))
+            tree = training.tree(index, partial(self._grow_tree, training, threads, len(offset), mass, index))
             normalised = float(portable_log(mass / pairs)) if exponential else 0.0
             loss = loss._replace(shift=loss.shift + normalised)
             before = pairs if exponential else mass
@@ -148,7 +150,9 @@ class RealAdaBoostClassifier(Classifier):
         log_odds = portable_log((having + 0.5) / (np.maximum(training.total_weight - having, 0) + 0.5))
         return log_odds / 2 if self.loss == "exponential" else log_odds
 
-    def _grow_tree(self, training: Training, n_labels: int, mass: float, index: int) -> Tree:
+    def _grow_tree(
+        self, training: Training, threads: Threads, n_labels: int, mass: float, index: int
+    ) -> Tree:
         n_cases, exponential, n_features = (
             training.n_cases,
             self.loss == "exponential",
@@ -170,11 +174,15 @@ class RealAdaBoostClassifier(Classifier):
             smoothing=self.smoothing + 2 * sampling_noise,
             min_weight=float(self.min_weight),
             noise=max(min(n_labels, 2) * training.total_weight / n_cases, sampling_noise),
+            min_gain=0.0,
             max_depth=int(self.max_depth),
             feature_share=count_features(self.max_features, n_features) / n_features,
         )
         binning = training.shards.binning
-        splitter, select = ScoreSplitter(binning, rules), partial(label_weights.sampled_cases, sample)
+        splitter, select = (
+            ScoreSplitter(binning, rules, threads),
+            partial(label_weights.sampled_cases, sample),
+        )
         draft, _ = grow_levels(training.shards, select, splitter, derive(self.seed, 2 * index + 1))
 
         def leaf_scores(totals: np.ndarray, nodes: np.ndarray) -> np.ndarray:

@@ -41,7 +41,7 @@ def grow_levels(
     """Returns the tree, and the number of cases at each node that was set aside."""
     cells, most_codes = shards.binning.layout.n_cells, shards.binning.most_codes
     at_once = max(1, HISTOGRAM_BYTES // (8 * cells * splitter.width))
-    draft = new_draft(256, splitter.width, 0)
+    draft = new_draft(256, splitter.width, 16 * most_codes)
     add_roots(draft, np.array([seed]), np.zeros(1, np.int64))
     action: reach.Action | None = partial(reach.plant, select)
     first, parents, set_aside = 0, None, {}

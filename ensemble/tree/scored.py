@@ -17,12 +17,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..encoding.binning import Binning
-from ..encoding.codes import MISSING, TOTAL_CELL, Layout
+from ..encoding.codes import MISSING, TOTAL_CELL, Layout, Record, Records
 from ..intrinsics import LANES
 from ..kernel import helper, inlined, kernel
 from ..maths import portable_log
 from ..randomness import mix
-from .draft import Draft, add_children, start_subset
+from ..threads import Threads
+from .draft import NONE, Draft, add_children, start_subset
 from .histogram import clear
 from .nodes import THRESHOLD, add_to_subset
 from .partition import copy, heaviest_child
@@ -34,6 +35,11 @@ _CATEGORY_CHARGE = (
     1.2  # Grouping random categories gains 2 / pi of the noise for each: this is about twice that.
 )
 _LONGEST_STEP = 4.0
+_CELLS_A_THREAD = 100_000  # Scanning fewer takes less time than waking a thread.
+
+_CHOICE = np.dtype(
+    [("merit", "f8"), ("feature", "i8"), ("cut", "i8"), ("missing", "i8"), ("ordered_by", "i8")]
+)
 
 
 class ScoreRules(NamedTuple):
@@ -43,6 +49,7 @@ class ScoreRules(NamedTuple):
     smoothing: float  # e above.
     min_weight: float  # The curvature, over all labels, that each child needs.
     noise: float  # What a split of random labels would gain.
+    min_gain: float
     max_depth: int
     feature_share: float
 
@@ -61,26 +68,40 @@ def lanes_for(n_labels: int) -> int:
     return 1 if n_labels == 1 else -(-n_labels // LANES) * LANES
 
 
+def _new_scan(most_codes: int, n_labels: int) -> _Scan:
+    size = max(most_codes, BUCKETS + 1)
+    sums, bucket_of = np.empty((2, size), np.int64)
+    gains, masses, ranks = np.empty((3, size))
+    buckets = np.empty((BUCKETS + 1, lanes_for(n_labels)), np.int64)
+    return _Scan(sums, gains, masses, buckets, bucket_of, ranks, np.empty(n_labels))
+
+
 class ScoreSplitter:
     most_children, lightest = 2, 0
 
-    def __init__(self, binning: Binning, rules: ScoreRules) -> None:
+    def __init__(self, binning: Binning, rules: ScoreRules, threads: Threads) -> None:
         self.width, self._layout, self._rules = lanes_for(rules.n_labels), binning.layout, rules
-        size = max(binning.most_codes, BUCKETS + 1)
-        sums, bucket_of = np.empty((2, size), np.int64)
-        gains, masses, ranks = np.empty((3, size))
-        buckets = np.empty((BUCKETS + 1, self.width), np.int64)
-        self._scan = _Scan(sums, gains, masses, buckets, bucket_of, ranks, np.empty(rules.n_labels))
+        self._threads = threads
+        self._scans = [_new_scan(binning.most_codes, rules.n_labels) for _ in range(threads.count)]
 
     def split(self, draft: Draft, nodes: np.ndarray, histograms: np.ndarray) -> None:
-        _split_level(
-            draft,
-            nodes,
-            histograms.reshape(len(nodes), -1, self.width),
-            self._layout,
-            self._rules,
-            self._scan,
-        )
+        cells, seeds = histograms.reshape(len(nodes), -1, self.width), draft.notes["seed"][nodes]
+        choices = np.empty(len(nodes), _CHOICE)
+        count = min(self._threads.count, len(nodes), 1 + cells.size // _CELLS_A_THREAD)
+
+        def choose(share: int) -> None:
+            part = slice(share * len(nodes) // count, (share + 1) * len(nodes) // count)
+            _choose(
+                cells[part],
+                seeds[part],
+                self._layout.features,
+                self._rules,
+                self._scans[share],
+                choices[part],
+            )
+
+        self._threads.map(choose, range(count))
+        _apply(draft, nodes, cells, choices, self._layout, self._rules, self._scans[0])
 
     def scores(self, totals: np.ndarray) -> np.ndarray:
         """[node, label]"""
@@ -120,11 +141,11 @@ def _mass(totals: np.ndarray) -> float:
 
 @helper
 def _best_cut(cells: np.ndarray, totals: np.ndarray, rules: ScoreRules, scan: _Scan) -> tuple:
-    """The best merit, the last code on the left, and the side of missing values, or -1 if there are none."""
+    """The best merit, the last code on the left, and the side of missing values, or NONE if there are none."""
     count, least, mass = len(cells) - 1, rules.min_weight / rules.unit, _mass(totals)
     sums, gains, masses = scan.sums[:count], scan.gains[:count], scan.masses[:count]
     has_missing = _mass(cells[MISSING]) > 0
-    best, best_cut, best_side = 0.0, 0, -1
+    best, best_cut, best_side = 0.0, 0, NONE
     for side in range(1 + has_missing):
         for i in range(count):
             gains[i] = masses[i] = 0.0
@@ -144,7 +165,7 @@ def _best_cut(cells: np.ndarray, totals: np.ndarray, rules: ScoreRules, scan: _S
                 while last + 1 < count and gains[last + 1] == gains[i] and masses[last + 1] == masses[i]:
                     last += 1
                 best, best_cut = gains[i], 1 + (last if last + 1 == count else (i + last) // 2)
-                best_side = side if has_missing else -1
+                best_side = side if has_missing else NONE
     return best, best_cut, best_side
 
 
@@ -185,90 +206,86 @@ def _category_spreads(cells: np.ndarray, totals: np.ndarray, rules: ScoreRules, 
 
 
 @kernel
-def _split_level(
-    draft: Draft, nodes: np.ndarray, histograms: np.ndarray, layout: Layout, rules: ScoreRules, scan: _Scan
+def _choose(
+    histograms: np.ndarray,
+    seeds: np.ndarray,
+    features: Records,
+    rules: ScoreRules,
+    scan: _Scan,
+    choices: Records,
 ) -> None:
-    for i, index in enumerate(nodes):
-        node, notes, totals = draft.nodes[index], draft.notes[index], draft.totals[index]
-        copy(histograms[i, TOTAL_CELL], totals)
-        node.label, node.weight, node.errors = 0, _mass(totals) * rules.unit, 0.0
+    for histogram, seed, choice in zip(histograms, seeds, choices):  # noqa: B905
+        totals = histogram[TOTAL_CELL]
+        choice.feature, choice.merit = NONE, (rules.min_gain + 1e-6) / rules.unit
         unsplit = 0.0
         for label in range(rules.n_labels):
             unsplit += _merit(totals[label], rules)
+        choice.merit += unsplit
 
-        best, best_feature, best_cut, best_side, best_label = 1e-6 / rules.unit, -1, 0, 0, 0
-        for f, feature in enumerate(layout.features):
-            if rules.feature_share < 1 and mix(notes.seed, f) > rules.feature_share * 2.0**63:
+        for f, feature in enumerate(features):
+            if rules.feature_share < 1 and mix(seed, f) > rules.feature_share * 2.0**63:
                 continue
-            cells = histograms[i, feature.first_cell : feature.first_cell + feature.codes]
+            cells = histogram[feature.first_cell : feature.first_cell + feature.codes]
             if not feature.is_category:
-                merit, cut, side = _best_cut(cells, totals, rules, scan)
-                if merit - unsplit > best:
-                    best, best_feature, best_cut, best_side = merit - unsplit, f, cut, side
+                _consider(choice, f, 0, 0.0, _best_cut(cells, totals, rules, scan))
                 continue
             # Among many categories some grouping always fits the noise, so each is charged its share.
             bound, categories = _category_spreads(cells, totals, rules, scan.spreads)
             charge = max(0, categories - 3) * _CATEGORY_CHARGE * rules.noise / rules.unit
-            for _ in range(min(rules.n_labels, _ORDERINGS) if bound - charge > best / 2 else 0):
+            if bound - charge <= (choice.merit - unsplit) / 2:
+                continue
+            for _ in range(min(rules.n_labels, _ORDERINGS)):
                 label = 0
                 for other in range(rules.n_labels):
                     label = other if scan.spreads[other] > scan.spreads[label] else label
                 scan.spreads[label] = -np.inf
                 _bucket_categories(cells, totals, label, rules, scan)
-                merit, cut, side = _best_cut(scan.buckets, totals, rules, scan)
-                if merit - unsplit - charge > best:
-                    best, best_feature, best_cut, best_side, best_label = (
-                        merit - unsplit - charge,
-                        f,
-                        cut,
-                        side,
-                        label,
-                    )
-        if best_feature >= 0:
-            _apply(
-                draft,
-                index,
-                histograms[i],
-                layout,
-                rules,
-                scan,
-                best_feature,
-                best_cut,
-                best_side,
-                best_label,
-            )
+                _consider(choice, f, label, charge, _best_cut(scan.buckets, totals, rules, scan))
 
 
 @inlined
+def _consider(choice: Record, feature: int, ordered_by: int, charge: float, found: tuple) -> None:
+    merit, cut, missing = found
+    if merit - charge > choice.merit:
+        choice.merit, choice.feature, choice.ordered_by = merit - charge, feature, ordered_by
+        choice.cut, choice.missing = cut, missing
+
+
+@kernel
 def _apply(
     draft: Draft,
-    index: int,
-    histogram: np.ndarray,
+    nodes: np.ndarray,
+    histograms: np.ndarray,
+    choices: Records,
     layout: Layout,
     rules: ScoreRules,
     scan: _Scan,
-    f: int,
-    cut: int,
-    missing_side: int,
-    label: int,
 ) -> None:
-    node, notes, feature = draft.nodes[index], draft.notes[index], layout.features[f]
-    node.feature, node.missing = f, max(missing_side, 0)
-    if feature.is_category:
-        cells = histogram[feature.first_cell : feature.first_cell + feature.codes]
-        _bucket_categories(cells, draft.totals[index], label, rules, scan)
-        start_subset(draft, node, feature.codes)
-        for code in range(1, feature.codes):
-            if scan.bucket_of[code] > cut:
-                add_to_subset(draft.subsets, node.cut, code)
-    else:
-        node.test, node.cut, node.threshold = THRESHOLD, cut, layout.edges[feature.first_edge + cut - 1]
-    add_children(draft, index, feature, histogram)
-    for child in range(node.child, node.child + 2):
-        own = draft.nodes[child]
-        own.label, own.weight, own.errors = 0, _mass(draft.totals[child]) * rules.unit, 0.0
-        own.share = own.weight / node.weight
-        draft.notes[child].open = notes.depth + 1 < rules.max_depth and own.weight >= 2 * rules.min_weight
-    notes.heaviest = heaviest_child(draft.nodes, node)
-    if missing_side < 0:
-        node.missing = notes.heaviest - node.child
+    for index, histogram, choice in zip(nodes, histograms, choices):  # noqa: B905
+        node, notes = draft.nodes[index], draft.notes[index]
+        copy(histogram[TOTAL_CELL], draft.totals[index])
+        node.label, node.weight, node.errors = 0, _mass(draft.totals[index]) * rules.unit, 0.0
+        if choice.feature == NONE:
+            continue
+        feature = layout.features[choice.feature]
+        node.feature, node.missing = choice.feature, max(choice.missing, 0)
+        if feature.is_category:
+            cells = histogram[feature.first_cell : feature.first_cell + feature.codes]
+            _bucket_categories(cells, draft.totals[index], choice.ordered_by, rules, scan)
+            start_subset(draft, node, feature.codes)
+            for code in range(1, feature.codes):
+                if scan.bucket_of[code] > choice.cut:
+                    add_to_subset(draft.subsets, node.cut, code)
+        else:
+            node.test, node.cut = THRESHOLD, choice.cut
+            node.threshold = layout.edges[feature.first_edge + choice.cut - 1]
+
+        add_children(draft, index, feature, histogram)
+        for child in range(node.child, node.child + 2):
+            own = draft.nodes[child]
+            own.label, own.weight, own.errors = 0, _mass(draft.totals[child]) * rules.unit, 0.0
+            own.share = own.weight / node.weight
+            draft.notes[child].open = notes.depth + 1 < rules.max_depth and own.weight >= 2 * rules.min_weight
+        notes.heaviest = heaviest_child(draft.nodes, node)
+        if choice.missing == NONE:
+            node.missing = notes.heaviest - node.child
