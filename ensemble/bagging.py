@@ -7,29 +7,26 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .c45 import C45Classifier
-from .classifier import Classifier
 from .committee import Committee
 from .draws import Draws, Line
-from .encoding.binning import MaxBins
 from .fitted import Fitted
+from .members import Ensemble, Grower, Member, add_vote, unit_of
 from .randomness import derive
-from .settings import FLAG, NONE, Expected, above, one_of, whole
+from .settings import FLAG, above, one_of
 from .shards import Shard, Shards
 from .training import Training
-from .tree.c45 import C45Grower
-from .tree.model import Tree
-from .tree.votes import Forest, Voting
+from .tree.votes import Voting
 from .weights import CaseWeights, quantised
 
 _VOTINGS = {"probability": Voting.PROBABILITY, "majority": Voting.MAJORITY}
 _MOST_DRAWS_A_ROW = 20  # Heavier rows than this are drawn as fewer, heavier cases.
 
 
-class BaggingClassifier(Classifier):
+class BaggingClassifier(Ensemble):
     """Parameters
     ----------
     estimator : the C45Classifier whose settings the trees take. With `max_features` this is a random forest.
+        Any other scikit-learn classifier is bagged as it is, but the model cannot then be saved.
     n_estimators : the number of replicates.
     voting : "probability" averages the trees' probabilities; "majority" counts their predictions.
     max_samples : the size of a replicate, as a fraction of the table's weight.
@@ -38,9 +35,7 @@ class BaggingClassifier(Classifier):
     The other parameters are common to all classifiers; see docs/reference.md.
     """
 
-    expected: ClassVar = Classifier.expected | {
-        "estimator": NONE | Expected("a C45Classifier", lambda v: isinstance(v, C45Classifier)),
-        "n_estimators": whole(1),
+    expected: ClassVar = Ensemble.expected | {
         "voting": one_of(*_VOTINGS),
         "max_samples": above(0, 1),
         "oob_score": FLAG,
@@ -73,12 +68,9 @@ class BaggingClassifier(Classifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def bins(self) -> MaxBins:
-        return (self.estimator or C45Classifier()).bins()
-
     def grow(self, training: Training) -> Fitted:
-        grower = (self.estimator or C45Classifier()).grower(training)
-        bootstrap = Bootstrap.of(training, grower.rules.unit, self.max_samples, self.seed)
+        grower = self._grower(training)
+        bootstrap = Bootstrap.of(training, unit_of(grower), self.max_samples, self.seed)
         journal, stage = training.journal, training.stage
         journal.expect(stage, self.n_estimators)
         found = {index: journal.recall(stage, index) for index in range(self.n_estimators)}
@@ -93,7 +85,7 @@ class BaggingClassifier(Classifier):
             right, voted = training.shards.sum(_out_of_bag, bootstrap, trees, voting, training.n_classes)
             record["oob_score"] = right / voted if voted else None
         committee = Committee(trees, np.ones(len(trees)), voting, "normalise", np.zeros(training.n_classes))
-        return Fitted(training.schema, (committee,), record)
+        return self._fitted(training, committee, record)
 
     @property
     def oob_score_(self) -> float:
@@ -126,23 +118,20 @@ def _lengths(weights: CaseWeights, unit: float, shard: Shard) -> np.ndarray:
     return quantised(shard, weights, unit)
 
 
-def _grow_replicate(grower: C45Grower, bootstrap: Bootstrap, shards: Shards, replicate: int) -> Tree:
+def _grow_replicate(grower: Grower, bootstrap: Bootstrap, shards: Shards, replicate: int) -> Member:
     select = partial(bootstrap.draws(replicate).cases, bootstrap.draw_weight)
     return grower.grow(shards, select, derive(bootstrap.seed, 2 * replicate + 1))
 
 
 def _out_of_bag(
-    shard: Shard, bootstrap: Bootstrap, trees: Sequence[Tree], voting: Voting, n_classes: int
+    shard: Shard, bootstrap: Bootstrap, trees: Sequence[Member], voting: Voting, n_classes: int
 ) -> tuple[int, int]:
     """The weight of the rows that are predicted correctly, and of all that some tree did not draw."""
     votes = shard.zeros((n_classes, len(shard.rows)), np.float64)
-    strength = np.ones(1)
     for replicate, tree in enumerate(trees):
         unseen = np.flatnonzero(bootstrap.draws(replicate).counts(shard) == 0)
         own = votes.take(unseen, axis=1)
-        Forest([tree], n_classes).add_votes(
-            shard.binning, shard.rows.take(unseen).codes, strength, voting, own
-        )
+        add_vote(tree, shard.binning, shard.rows.take(unseen).codes, 1.0, voting, own)
         votes[:, unseen] = own
     weights = bootstrap.line.lengths(shard) * votes.any(axis=0)
     return int(weights[votes.argmax(axis=0) == shard.rows.labels].sum()), int(weights.sum())

@@ -1,53 +1,63 @@
-"""Freund and Schapire's AdaBoost, on C4.5 trees."""
+"""Freund and Schapire's AdaBoost, with Quinlan's ways of voting."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 
-from ..c45 import C45Classifier
-from ..classifier import Classifier
 from ..committee import Committee
-from ..draws import Line
-from ..encoding.binning import MaxBins
+from ..draws import Lengths, Line
+from ..errors import SettingsError
 from ..fitted import Fitted
-from ..maths import portable_exp, portable_log
+from ..foreign import ForeignGrower
+from ..maths import portable_log
+from ..members import Ensemble, Grower, Member, Select, add_vote, unit_of
 from ..randomness import derive
-from ..settings import FLAG, NONE, Expected, above, one_of, whole
+from ..settings import FLAG, above, check, one_of
+from ..shards import Shard
+from ..staged import staged_scores
 from ..training import Training
-from ..tree.c45 import C45Grower
-from ..tree.model import Tree
+from ..tree.reach import Cases
 from ..tree.votes import Voting
-from . import reweighting
-from .reweighting import RIGHT, WRONG
+from ..weights import CaseWeights, cases_with_weight
+from .pair_weights import PairWeights
+from .reweighting import RowWeights
 
+PSEUDO_LOSS = ("m2", "oc")
+VOTES = ("alpha", "alpha_confidence", "confidence")
 _RETRIES = 10
 
 
-class AdaBoostClassifier(Classifier):
+class AdaBoostClassifier(Ensemble):
     """Parameters
     ----------
     estimator : the C45Classifier whose settings the trees take. `max_depth=1` boosts stumps.
+        Any other scikit-learn classifier is boosted as it is, but the model cannot then be saved.
     n_estimators : the most rounds.
-    algorithm : "m1" needs each tree's error below 1/2; "samme" only below that of guessing.
-    voting : a tree votes its "alpha", its "confidence" in the row's class, or "alpha_confidence", both.
+    algorithm : "m1" needs each tree's error below 1/2; "samme" only below that of guessing. "m2" and "oc"
+        weigh each row against each wrong class. "auto" chooses by the depth of the trees.
+    voting : under "m1" and "samme", a tree votes its "alpha", its "confidence" in the row's class, or
+        "alpha_confidence", the product.
     learning_rate : multiplies each alpha.
     resample : grow each tree on rows drawn by weight, `max_samples` times as many as the table has.
+    stop_at_zero_error : stop once the ensemble has every training row right.
+    within_class : keep each class's total weight fixed, under "m1" and "samme".
 
     A tree with no error is kept, as if half a case were wrong. A tree with too much error is dropped. Neither
     moves the weights, so the next tree is grown on a resample; ten dropped in a row end the training.
     `rounds_` and `stop_reason_` say what happened. The other parameters are in docs/reference.md.
     """
 
-    expected: ClassVar = Classifier.expected | {
-        "estimator": NONE | Expected("a C45Classifier", lambda v: isinstance(v, C45Classifier)),
-        "n_estimators": whole(1),
-        "algorithm": one_of("auto", "m1", "samme"),
-        "voting": one_of("alpha", "alpha_confidence", "confidence"),
+    expected: ClassVar = Ensemble.expected | {
+        "algorithm": one_of("auto", "m1", "samme", *PSEUDO_LOSS),
+        "voting": one_of(*VOTES),
         "learning_rate": above(0, 10),
         "resample": FLAG,
         "max_samples": above(0, 1),
+        "stop_at_zero_error": FLAG,
+        "within_class": FLAG,
     }
 
     def __init__(
@@ -60,6 +70,8 @@ class AdaBoostClassifier(Classifier):
         learning_rate: float = 1.0,
         resample: bool = False,
         max_samples: float = 1.0,
+        stop_at_zero_error: bool = False,
+        within_class: bool = False,
         class_weight: Mapping[Any, float] | str | None = None,
         costs: Mapping[Any, Mapping[Any, float]] | None = None,
         calibrate: bool = False,
@@ -74,6 +86,8 @@ class AdaBoostClassifier(Classifier):
         self.learning_rate = learning_rate
         self.resample = resample
         self.max_samples = max_samples
+        self.stop_at_zero_error = stop_at_zero_error
+        self.within_class = within_class
         self.class_weight = class_weight
         self.costs = costs
         self.calibrate = calibrate
@@ -81,54 +95,98 @@ class AdaBoostClassifier(Classifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def bins(self) -> MaxBins:
-        return (self.estimator or C45Classifier()).bins()
+    def check_settings(self) -> None:
+        super().check_settings()
+        if self.within_class and self.algorithm in PSEUDO_LOSS:
+            raise SettingsError(f"within_class needs the algorithm 'm1' or 'samme', not {self.algorithm!r}")
 
     def grow(self, training: Training) -> Fitted:
-        shards, n_classes = training.shards, training.n_classes
-        grower = (self.estimator or C45Classifier()).grower(training)
-        total = training.total_weight / grower.rules.unit
-        rivals = 1 if self.algorithm == "m1" else n_classes - 1
-        shards.sum(reweighting.begin, training.weights, grower.rules.unit)
+        algorithm, n_classes = self._algorithm_for(training.n_classes), training.n_classes
+        grower = self._grower(training, 2 if algorithm == "oc" else None)
+        if algorithm in PSEUDO_LOSS:
+            weights = PairWeights(training, unit_of(grower), algorithm == "oc")
+        else:
+            weights = RowWeights(training, unit_of(grower), self.within_class)
+        if self.stop_at_zero_error:
+            training.shards.sum(_clear_votes, training.weights, n_classes)
         training.journal.expect(training.stage, self.n_estimators)
 
-        trees, rounds, dropped, attempt, stuck = [], [], [], 0, False
-        while len(trees) < self.n_estimators and len(dropped) < _RETRIES:
-            tree = training.tree(attempt, partial(self._grow_tree, training, grower, attempt, stuck))
-            outcomes = shards.sum(reweighting.grade, tree, n_classes)
-            error = int(outcomes[:, WRONG].sum()) / int(outcomes.sum())
-            too_weak = error >= rivals / (rivals + 1) - 1e-9
-            attempt, stuck = attempt + 1, too_weak or error == 0
-            if too_weak:
+        trees, rounds, dropped, attempt, stuck, reason = [], [], [], 0, False, None
+        while not reason:
+            seed = derive(self.seed, attempt)
+            learn = partial(self._grow_member, training, grower, seed, stuck)
+            tree = training.tree(attempt, partial(weights.grow, learn, derive(seed, 2)))
+            error, by_class = weights.grade(tree)
+            if self.algorithm == "auto" and algorithm == "m1" and n_classes > 2 and _too_weak(error, 1):
+                algorithm = "samme"
+            rivals = n_classes - 1 if algorithm == "samme" else 1
+            attempt, stuck = attempt + 1, _too_weak(error, rivals) or error == 0
+            if _too_weak(error, rivals):
                 dropped.append(tree)
+                reason = "no tree was accurate enough" if len(dropped) == _RETRIES else None
                 continue
             floored = error or 0.5 / training.n_cases
             alpha = self.learning_rate * float(portable_log(rivals * (1 - floored) / floored))
-            growth = 1 + error * (float(portable_exp(alpha)) - 1)
-            shift = float(portable_log(total / (int(outcomes.sum()) * growth)))
-            steps = np.empty((n_classes, 2))
-            steps[:, RIGHT], steps[:, WRONG] = shift, shift + alpha
-            shards.sum(reweighting.reweigh, steps)
+            facts = {"error": error, "alpha": alpha, "normaliser": weights.reweigh(alpha)}
+            rounds.append(facts | {"class_weights": (by_class / by_class.sum()).tolist()})
             trees.append(tree)
-            rounds.append({"error": error, "alpha": alpha})
             dropped = []
+            if self.stop_at_zero_error and not training.shards.sum(
+                _count_errors, _committee([tree], [alpha], algorithm, self.voting, n_classes)
+            ):
+                reason = "the training error reached zero"
+            elif len(trees) == self.n_estimators:
+                reason = "reached n_estimators"
 
-        reason = "no tree was accurate enough" if dropped else "reached n_estimators"
-        alphas = np.array([each["alpha"] for each in rounds] or [1.0])
-        strengths = np.ones(len(alphas)) if self.voting == "confidence" else alphas
-        voting = Voting.MAJORITY if self.voting == "alpha" else Voting.CONFIDENCE
-        committee = Committee(tuple(trees or dropped[:1]), strengths, voting, "softmax", np.zeros(n_classes))
-        return Fitted(training.schema, (committee,), {"rounds": rounds, "stop_reason": reason})
+        alphas = [each["alpha"] for each in rounds] or [1.0]
+        committee = _committee(trees or dropped[:1], alphas, algorithm, self.voting, n_classes)
+        record = {"algorithm": algorithm, "rounds": rounds, "stop_reason": reason}
+        return self._fitted(training, committee, record)
 
-    def _grow_tree(self, training: Training, grower: C45Grower, attempt: int, stuck: bool) -> Tree:
-        select = reweighting.weighted_cases
-        if self.resample or stuck:
-            line = Line.measure(training.shards, reweighting.current_weights)
-            n_draws = max(1, round(self.max_samples * training.n_cases))
-            select = partial(
-                line.draw(n_draws, derive(self.seed, 2 * attempt)).cases, line.total // training.n_cases
-            )
-        return grower.grow(training.shards, select, derive(self.seed, 2 * attempt + 1))
+    def _algorithm_for(self, n_classes: int) -> str:
+        """Under "auto", M1 gives way to SAMME at the first tree that is too weak for it."""
+        if self.algorithm != "auto":
+            return self.algorithm
+        if n_classes == 2 or (self.grows_trees and self._tree.max_depth is None):
+            return "m1"
+        return "m2" if self.grows_trees and not self.within_class else "samme"
+
+    def _grow_member(
+        self,
+        training: Training,
+        grower: Grower,
+        seed: int,
+        stuck: bool,
+        weights: Lengths,
+        colours: np.ndarray | None,
+    ) -> Member:
+        select = partial(_weighted, weights)
+        if self.resample or stuck or (isinstance(grower, ForeignGrower) and not grower.takes_weights):
+            line = Line.measure(training.shards, weights)
+            draws = line.draw(max(1, round(self.max_samples * training.n_cases)), derive(seed, 0))
+            select = partial(draws.cases, max(1, line.total // training.n_cases))
+        if colours is not None:
+            select = partial(_coloured, select, colours)
+        return grower.grow(training.shards, select, derive(seed, 1))
+
+    def with_voting(self, voting: str) -> "AdaBoostClassifier":
+        """The same trees under another vote, uncalibrated. Nothing is grown again."""
+        check("voting", voting, self.expected["voting"])
+        alphas = [each["alpha"] for each in self.rounds_] or [1.0]
+        committee = _committee(self.committees_[0].trees, alphas, self.algorithm_, voting, len(self.classes_))
+        other = type(self)(**self.get_params(deep=False) | {"voting": voting, "calibrate": False})
+        return other.adopt(replace(self.learned, committees=(committee,)))
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Each class's share of the possible votes; for two classes, the second's less the first's."""
+        (committee,) = self.committees_
+        (scores,) = next(staged_scores(self, [committee], X, [len(committee.trees)]))
+        shares = scores[self._sorted].T / committee.strengths.sum()
+        return shares[:, 1] - shares[:, 0] if len(scores) == 2 else shares
+
+    @property
+    def algorithm_(self) -> str:
+        return self.learned.record["algorithm"]
 
     @property
     def rounds_(self) -> list[dict[str, Any]]:
@@ -137,3 +195,36 @@ class AdaBoostClassifier(Classifier):
     @property
     def stop_reason_(self) -> str:
         return self.learned.record["stop_reason"]
+
+
+def _too_weak(error: float, rivals: int) -> bool:
+    return error >= rivals / (rivals + 1) - 1e-9
+
+
+def _committee(members: Any, alphas: list[float], algorithm: str, vote: str, n_classes: int) -> Committee:
+    if algorithm in PSEUDO_LOSS:
+        voting, strengths = Voting.SCORES, np.array(alphas)
+    else:
+        voting = Voting.MAJORITY if vote == "alpha" else Voting.CONFIDENCE
+        strengths = np.ones(len(alphas)) if vote == "confidence" else np.array(alphas)
+    return Committee(tuple(members), strengths, voting, "softmax", np.zeros(n_classes))
+
+
+def _weighted(weights: Lengths, shard: Shard) -> Cases:
+    return cases_with_weight(shard, weights(shard))
+
+
+def _coloured(select: Select, colours: np.ndarray, shard: Shard) -> Cases:
+    return select(shard)._replace(lanes=colours[shard.rows.labels])
+
+
+def _clear_votes(shard: Shard, weights: CaseWeights, n_classes: int) -> None:
+    shard.state["votes"] = shard.zeros((n_classes, len(shard.rows)), np.float64)
+    shard.state["counted"] = weights.of(shard) > 0
+
+
+def _count_errors(shard: Shard, newest: Committee) -> int:
+    """Adds the newest member's vote, and counts the training rows that the ensemble has wrong."""
+    votes = shard.state["votes"]
+    add_vote(newest.trees[0], shard.binning, shard.rows.codes, newest.strengths[0], newest.voting, votes)
+    return int((shard.state["counted"] & (votes.argmax(axis=0) != shard.rows.labels)).sum())

@@ -1,22 +1,55 @@
-"""A shard's side of AdaBoost with one weight a row.
+"""AdaBoost with one weight a row: M1 and SAMME.
 
 A row's state is the logarithm of what boosting has multiplied its weight by. The integer weights are made
 from it afresh each round, so a row can fall far below one unit and still return.
 """
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from ..draws import Lengths
 from ..kernel import kernel
-from ..maths import exp
+from ..maths import exp, portable_exp, portable_log
+from ..members import Member, classify
 from ..shards import Shard
-from ..tree.model import Tree
-from ..tree.reach import Cases
-from ..tree.votes import classify
-from ..weights import CaseWeights, cases_with_weight, quantise, quantised
+from ..training import Training
+from ..weights import CaseWeights, quantise, quantised
 
 RIGHT, WRONG = 0, 1
+
+Learn = Callable[[Lengths, np.ndarray | None], Member]  # From the rows' weights, and new labels by class.
+
+
+class RowWeights:
+    def __init__(self, training: Training, unit: float, within_class: bool) -> None:
+        self._shards, self._n_classes, self._within_class = training.shards, training.n_classes, within_class
+        self._class_totals, self._total = training.class_totals / unit, training.total_weight / unit
+        self._shards.sum(_begin, training.weights, unit)
+
+    def grow(self, learn: Learn, seed: int) -> Member:
+        return learn(_current_weights, None)
+
+    def grade(self, member: Member) -> tuple[float, np.ndarray]:
+        """The member's error, and the weight of each class."""
+        outcomes = self._outcomes = self._shards.sum(_grade, member, self._n_classes)
+        return int(outcomes[:, WRONG].sum()) / int(outcomes.sum()), outcomes.sum(axis=1)
+
+    def reweigh(self, alpha: float) -> float:
+        """Multiplies the graded member's wrong rows by exp(alpha), and restores the total. Returns Z."""
+        right, wrong = self._outcomes.T
+        factor = float(portable_exp(alpha))
+        grown = int(right.sum()) + int(wrong.sum()) * factor
+        if self._within_class:
+            shift = portable_log(np.maximum(self._class_totals, 1) / np.maximum(right + wrong * factor, 1))
+        else:
+            shift = portable_log(self._total / grown)
+        steps = np.empty((self._n_classes, 2))
+        steps[:, RIGHT], steps[:, WRONG] = shift, shift + alpha
+        self._shards.sum(_step, steps)
+        return grown / int(self._outcomes.sum()) / math.sqrt(factor)
 
 
 @dataclass
@@ -28,32 +61,28 @@ class _State:
     unit: float
 
 
-def begin(shard: Shard, weights: CaseWeights, unit: float) -> None:
+def _begin(shard: Shard, weights: CaseWeights, unit: float) -> None:
     log_factors, predictions = (shard.zeros(len(shard.rows), np.float64) for _ in range(2))
     shard.state["boost"] = _State(
         weights.of(shard), log_factors, predictions, quantised(shard, weights, unit), unit
     )
 
 
-def current_weights(shard: Shard) -> np.ndarray:
+def _current_weights(shard: Shard) -> np.ndarray:
     return shard.state["boost"].weights
 
 
-def weighted_cases(shard: Shard) -> Cases:
-    return cases_with_weight(shard, current_weights(shard))
-
-
-def grade(shard: Shard, tree: Tree, n_classes: int) -> np.ndarray:
-    """The weight [class, RIGHT or WRONG] of the tree's predictions."""
+def _grade(shard: Shard, member: Member, n_classes: int) -> np.ndarray:
+    """The weight [class, RIGHT or WRONG] of the member's predictions."""
     state: _State = shard.state["boost"]
-    classify(tree, n_classes, shard.binning, shard.rows.codes, state.predictions)
+    classify(member, n_classes, shard, state.predictions)
     outcomes = np.zeros((4, n_classes, 2), np.int64)
     _add_outcomes(shard.rows.labels, state.predictions, state.weights, outcomes)
     return outcomes.sum(axis=0)
 
 
-def reweigh(shard: Shard, steps: np.ndarray) -> None:
-    """Multiplies each weight by exp(steps[class, RIGHT or WRONG]), as the last `grade` found the row."""
+def _step(shard: Shard, steps: np.ndarray) -> None:
+    """Multiplies each weight by exp(steps[class, RIGHT or WRONG]), as the last `_grade` found the row."""
     state: _State = shard.state["boost"]
     _reweigh(
         shard.rows.labels,
