@@ -203,6 +203,5 @@ class DaskTeam(Team):
             wait([self.call(seat, "clear") for seat in self.threads], 1)
             self._line.begin(self._line.attempt + 1)
         self._roster.close()
-        for future in self._actors.values():
+        for future in (*self._actors.values(), *self._computed):
             future.release()
-        self._computed = []
