@@ -1,0 +1,104 @@
+"""One pass over a table before training: exact counts, and a sample for everything else."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...ensemble.errors import DataError
+from ...ensemble.schema import text_of
+from ...ensemble.schema.labels import LabelSurvey
+from .. import map_partitions
+from .hashing import hash_rows
+from .holdout import Holdout, Timeline, moments
+from .labels import Target
+
+FEW_ROWS = 1000  # below this, a holdout would cost too much of the table and say too little
+SAMPLE_ROWS = 10_000
+SAMPLE_CELLS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Census:
+    """Of the labelled rows. Those of partitions add up, in row order."""
+
+    n_read: int  # all rows, also those that do not count
+    n_rows: int
+    n_unlabelled: int
+    classes: Counter[str]
+    missing: Counter[str]
+    sample: pd.DataFrame  # indexed by position in the table; all of a small one
+    lots: np.ndarray  # a random number for each row of the sample: the lowest stay in it
+    distinct: np.ndarray  # hashes of up to FEW_ROWS different rows
+    timeline: Timeline | None
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, target: Target, holdout: Holdout) -> Census:
+        frame = frame.reset_index(drop=True)
+        features, labels, _, n_unlabelled = target.split(frame)
+        rows = frame if len(features) == len(frame) else frame.take(features.index)
+        distinct = np.unique(hash_rows(rows.head(2 * FEW_ROWS), holdout.columns))
+        if len(distinct) < FEW_ROWS:
+            distinct = pd.unique(hash_rows(rows, holdout.columns))
+        lots = np.random.default_rng([len(rows), *distinct[:8].tolist()]).random(len(rows))
+        return cls(
+            len(frame),
+            len(rows),
+            n_unlabelled,
+            _count_classes(labels, target),
+            Counter({str(column): int(values.isna().sum()) for column, values in features.items()}),
+            *_draw(rows, lots),
+            distinct[:FEW_ROWS],
+            Timeline.of(moments(rows, holdout.time)) if holdout.time else None,
+        )
+
+    def __add__(self, other: Census) -> Census:
+        later = other.sample.set_axis(other.sample.index + self.n_read)
+        samples = [sample for sample in (self.sample, later) if len(sample)] or [later]
+        return Census(
+            self.n_read + other.n_read,
+            self.n_rows + other.n_rows,
+            self.n_unlabelled + other.n_unlabelled,
+            self.classes + other.classes,
+            self.missing + other.missing,
+            *_draw(pd.concat(samples), np.concatenate([self.lots, other.lots])),
+            np.union1d(self.distinct, other.distinct)[:FEW_ROWS],
+            self.timeline + other.timeline if self.timeline and other.timeline else None,
+        )
+
+    def too_small_for(self, holdout: Holdout) -> bool:
+        """Copies of a row share a side, so without a key it is the different rows that count."""
+        return not holdout.time and (self.n_rows if holdout.key else len(self.distinct)) < FEW_ROWS
+
+
+def add_up(function: Callable[..., Any], table: Any, client: Any, *arguments: Any) -> Any:
+    """The sum, in row order, of what a function makes of each partition."""
+    return reduce(add, map_partitions(function, table, *arguments, client=client))
+
+
+def take_census(table: Any, target: Target, holdout: Holdout, client: Any) -> Census:
+    census = add_up(Census.of, table, client, target, holdout)
+    if not census.n_rows:
+        raise DataError(f"no row has a label in {', '.join(map(repr, target.columns))}")
+    return census
+
+
+def _count_classes(labels: Any, target: Target) -> Counter[str]:
+    LabelSurvey.of(labels)  # refuses a continuous target, before its values are counted
+    if target.multi_label:
+        return Counter(dict(zip(target.columns, target.marks(labels, ()).sum(axis=0).tolist(), strict=True)))
+    counts = pd.Series(labels).value_counts()
+    return Counter({text_of(label): int(count) for label, count in counts.items() if count})
+
+
+def _draw(rows: pd.DataFrame, lots: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:
+    size = int(np.clip(SAMPLE_CELLS // rows.shape[1], FEW_ROWS, SAMPLE_ROWS))
+    drawn = np.sort(np.argpartition(lots, size)[:size]) if len(lots) > size else np.arange(len(lots))
+    return rows.take(drawn), lots[drawn]

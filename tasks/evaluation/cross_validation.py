@@ -1,0 +1,77 @@
+"""Judging a model that is fitted on every row of a small table."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from .hashing import hash_rows, scramble, tell_apart
+from .holdout import Holdout
+from .labels import Answers, Target
+
+
+@dataclass(frozen=True)
+class OutOfFold:
+    """For each row, the answer of a model that was fitted without it. Rows are kept only as hashes."""
+
+    hashes: np.ndarray
+    classes: list[str]
+    answers: Answers
+
+    def to_bytes(self) -> bytes:
+        file = io.BytesIO()
+        np.savez_compressed(file, hashes=self.hashes, classes=self.classes, **vars(self.answers))
+        return file.getvalue()
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> OutOfFold:
+        arrays = np.load(io.BytesIO(content), allow_pickle=False)
+        answers = Answers(arrays["chosen"], arrays["probabilities"])
+        return cls(arrays["hashes"], arrays["classes"].tolist(), answers)
+
+
+def independent_units(rows: pd.DataFrame, holdout: Holdout) -> np.ndarray:
+    """Hashes that are equal only for rows with one key."""
+    return holdout.identify(rows) if holdout.key else tell_apart(holdout.identify(rows))
+
+
+def stratified_folds(units: np.ndarray, strata: np.ndarray, n_folds: int, salt: str) -> np.ndarray:
+    """Each row's fold. Units are shuffled within their first row's stratum, then dealt out like cards."""
+    distinct, first_rows, unit_of_row = np.unique(units, return_index=True, return_inverse=True)
+    order = np.lexsort((scramble(distinct, salt), strata[first_rows]))
+    return (np.argsort(order) % n_folds)[unit_of_row]
+
+
+def cross_validate(
+    model: Any,
+    table: pd.DataFrame,
+    target: Target,
+    classes: Sequence[str],
+    holdout: Holdout,
+    n_folds: int,
+    progress: Callable[[str, int, int], None],
+) -> OutOfFold:
+    """`table` holds only labelled rows."""
+    features, labels, weights, _ = target.split(table)
+    marks = target.marks(labels, classes)
+    folds = stratified_folds(independent_units(table, holdout), marks.argmax(axis=1), n_folds, holdout.salt)
+    answers = Answers.blank(*marks.shape)
+    for fold in np.unique(folds).tolist():
+        tested, learned = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
+        if len(np.unique(marks[learned], axis=0)) < 2:  # the fold took all but one class: nothing to fit
+            only = marks[[learned[0] if len(learned) else 0]]
+            answers[tested] = Answers(only, only.astype(np.float64))
+        else:
+            fitted: Any = clone(model)
+            fitted.fit(
+                features.take(learned), labels.take(learned), None if weights is None else weights[learned]
+            )
+            answers[tested] = Answers.of(fitted, features.take(tested), target, classes)
+        progress("cross-validation", fold + 1, int(folds.max()) + 1)
+    return OutOfFold(hash_rows(table, holdout.columns), list(classes), answers)
