@@ -1,0 +1,55 @@
+"""A stored version's metrics on a labelled table."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..ensemble.errors import DataError
+from ..tasks.evaluation.census import add_up, take_census
+from ..tasks.evaluation.contest import Contest, Contestant
+from ..tasks.evaluation.holdout import Holdout
+from ..tasks.evaluation.labels import Target
+from ..tasks.evaluation.profile import drift
+from ..tasks.store import Registry, StoreError
+from .inputs import cluster_for, open_data, pin_files, require_columns
+from .scoring import CLUSTER_BYTES
+from .settings import Settings
+from .versions import load_contestant
+
+
+def assess(settings: Settings, version: int | None, rows: str | None) -> dict[str, Any]:
+    """`rows` is "all", "unseen", or None for "unseen" if the model was trained on one of the files."""
+    registry = Registry(settings.store)
+    manifest = registry.manifest(settings.model_name, version)
+    if "target" not in manifest:
+        raise StoreError(f"version {manifest['version']} was not stored by train, so its target is unknown")
+    contestant = load_contestant(registry, manifest)
+    table = open_data(settings.data, settings, schema=contestant.model.schema_)
+    weight = manifest["weight"] if manifest["weight"] in table.columns else None
+    target = Target(tuple(manifest["target"]), weight)
+    if rows is None:
+        rows = "unseen" if _marks(pin_files(table)) & _marks(manifest["data"]["files"]) else "all"
+    if rows == "all":
+        contestant = Contestant(contestant.model)
+    holdout = contestant.holdout or Holdout(tuple(manifest["features"]))
+    require_columns(table, [*target.columns, *manifest["features"], *holdout.needs])
+    with cluster_for(table, settings.cluster, CLUSTER_BYTES) as client:
+        census = take_census(table, target, holdout, client)
+        contest = Contest.between(target, sorted(census.classes), contestant)
+        result = add_up(contest.judge, table, client)
+    if not result.challenger.rows:
+        raise DataError(
+            "the model may have learned from every one of these rows; --rows all scores them anyway"
+        )
+    return {
+        "name": manifest["name"],
+        "version": manifest["version"],
+        "rows": rows,
+        "metrics": contest.metrics(result),
+        "drift": drift(manifest["profile"], census),
+    }
+
+
+def _marks(files: list[dict[str, Any]]) -> set[str]:
+    """A file is recognised by its place or by its content. C4.5's .names files hold no rows."""
+    return {file[mark] for file in files if not file["url"].endswith(".names") for mark in ("url", "content")}

@@ -1,0 +1,34 @@
+"""Who follows a run. The steps are written once: the terminal and Prefect only watch them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import Any
+
+from ..tasks.filesystem import redact
+
+
+class Watcher:
+    """Runs each step and says nothing."""
+
+    flow_run: dict[str, str] | None = None
+
+    def step(self, name: str, work: Callable[[], None]) -> None:
+        work()
+
+    def progress(self, stage: str, done: int, total: int) -> None:
+        pass
+
+
+# A flow's parameters must be plain data, so this is how the command line's progress bars get into one.
+onlooker: ContextVar[Watcher] = ContextVar("onlooker", default=Watcher())  # noqa: B039
+
+
+def redacted(value: Any) -> Any:
+    """Plain data with no secrets in its text."""
+    if isinstance(value, dict):
+        return {key: redacted(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [redacted(item) for item in value]
+    return redact(value) if isinstance(value, str) else value
