@@ -7,24 +7,30 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .auto import AutoClassifier
     from .bagging import BaggingClassifier
     from .boosting.adaboost import AdaBoostClassifier
+    from .boosting.rank import RankBoost
     from .boosting.real import RealAdaBoostClassifier
     from .c45 import C45Classifier
     from .model import from_bytes
 
 __all__ = [
     "AdaBoostClassifier",
+    "AutoClassifier",
     "BaggingClassifier",
     "C45Classifier",
+    "RankBoost",
     "RealAdaBoostClassifier",
     "from_bytes",
 ]
 
 _MODULES = {
     "AdaBoostClassifier": ".boosting.adaboost",
+    "AutoClassifier": ".auto",
     "BaggingClassifier": ".bagging",
     "C45Classifier": ".c45",
+    "RankBoost": ".boosting.rank",
     "RealAdaBoostClassifier": ".boosting.real",
     "from_bytes": ".model",
 }

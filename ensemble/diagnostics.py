@@ -27,13 +27,13 @@ def rounds(model: Classifier) -> pd.DataFrame:
     AdaBoost's bounds are on the vote by alpha.
     """
     table = _by_round(model.learned.record.get("rounds", [])).drop(columns="class_weights", errors="ignore")
-    if table.empty or getattr(model, "within_class", False):
-        return table
     n_classes = len(model.classes_)
-    if not isinstance(model, AdaBoostClassifier):
+    if isinstance(model, RealAdaBoostClassifier):
         return table.assign(
             bound=_product(table["normaliser"]) * (1 if model.schema_.multi_label else n_classes / 2)
         )
+    if table.empty or not isinstance(model, AdaBoostClassifier) or model.within_class:
+        return table
     factor = n_classes - 1 if model.algorithm_ in PSEUDO_LOSS else 1
     table["bound"] = factor * _product(table["normaliser"])
     if model.learning_rate == 1 and (model.algorithm_ != "samme" or n_classes == 2):

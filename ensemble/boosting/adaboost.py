@@ -19,6 +19,7 @@ from ..settings import FLAG, above, check, one_of
 from ..shards import Shard
 from ..staged import staged_scores
 from ..training import Training
+from ..tree.model import MAX_DEPTH
 from ..tree.reach import Cases
 from ..tree.votes import Voting
 from ..weights import CaseWeights, cases_with_weight
@@ -28,6 +29,7 @@ from .reweighting import RowWeights
 PSEUDO_LOSS = ("m2", "oc")
 VOTES = ("alpha", "alpha_confidence", "confidence")
 _RETRIES = 10
+_SHALLOW = 3  # Trees up to this depth do better with two groups of classes than with all of them.
 
 
 class AdaBoostClassifier(Ensemble):
@@ -147,9 +149,9 @@ class AdaBoostClassifier(Ensemble):
         """Under "auto", M1 gives way to SAMME at the first tree that is too weak for it."""
         if self.algorithm != "auto":
             return self.algorithm
-        if n_classes == 2 or (self.grows_trees and self._tree.max_depth is None):
+        if n_classes == 2 or (self.grows_trees and (self._tree.max_depth or MAX_DEPTH) > _SHALLOW):
             return "m1"
-        return "m2" if self.grows_trees and not self.within_class else "samme"
+        return "oc" if self.grows_trees and not self.within_class else "samme"
 
     def _grow_member(
         self,
