@@ -44,7 +44,7 @@ def _installation() -> str:
 
 
 def _use_every_kernel() -> None:
-    from . import AdaBoostClassifier, C45Classifier, RealAdaBoostClassifier
+    from . import AdaBoostClassifier, C45Classifier, RankBoost, RealAdaBoostClassifier
 
     X = np.arange(120.0).reshape(60, 2)
     X[::7, 0] = np.nan
@@ -53,3 +53,4 @@ def _use_every_kernel() -> None:
     AdaBoostClassifier(C45Classifier(subtree_rows=10), 2, resample=True).fit(X[:, :1], y)
     RealAdaBoostClassifier(n_estimators=1).fit(X, y)
     RealAdaBoostClassifier(n_estimators=1).fit(X.astype(np.float32), y % 2)
+    RankBoost(1).fit(X, y)

@@ -14,4 +14,4 @@ os.environ.update(
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
 
-pytest_plugins = ["s3_server"]
+pytest_plugins = ["s3_server", "prefect_server"]

@@ -21,7 +21,7 @@ from ..encoding.codes import MISSING, TOTAL_CELL, Layout, Record, Records
 from ..intrinsics import LANES
 from ..kernel import helper, inlined, kernel
 from ..maths import portable_log
-from ..randomness import mix
+from ..randomness import uniform
 from ..threads import Threads
 from .draft import NONE, Draft, add_children, start_subset
 from .histogram import clear
@@ -49,9 +49,8 @@ class ScoreRules(NamedTuple):
     smoothing: float  # e above.
     min_weight: float  # The curvature, over all labels, that each child needs.
     noise: float  # What a split of random labels would gain.
-    min_gain: float
     max_depth: int
-    feature_share: float
+    max_features: int
 
 
 class _Scan(NamedTuple):
@@ -141,7 +140,7 @@ def _mass(totals: np.ndarray) -> float:
 
 @helper
 def _best_cut(cells: np.ndarray, totals: np.ndarray, rules: ScoreRules, scan: _Scan) -> tuple:
-    """The best merit, the last code on the left, and the side of missing values, or NONE if there are none."""
+    """The best merit, the last code on the left, and the side of missing values (NONE without any)."""
     count, least, mass = len(cells) - 1, rules.min_weight / rules.unit, _mass(totals)
     sums, gains, masses = scan.sums[:count], scan.gains[:count], scan.masses[:count]
     has_missing = _mass(cells[MISSING]) > 0
@@ -216,15 +215,16 @@ def _choose(
 ) -> None:
     for histogram, seed, choice in zip(histograms, seeds, choices):  # noqa: B905
         totals = histogram[TOTAL_CELL]
-        choice.feature, choice.merit = NONE, (rules.min_gain + 1e-6) / rules.unit
         unsplit = 0.0
         for label in range(rules.n_labels):
             unsplit += _merit(totals[label], rules)
-        choice.merit += unsplit
+        choice.feature, choice.merit = NONE, unsplit + 1e-6 / rules.unit
 
+        wanted = rules.max_features
         for f, feature in enumerate(features):
-            if rules.feature_share < 1 and mix(seed, f) > rules.feature_share * 2.0**63:
+            if wanted < len(features) - f and uniform(seed, f) * (len(features) - f) >= wanted:
                 continue
+            wanted -= 1
             cells = histogram[feature.first_cell : feature.first_cell + feature.codes]
             if not feature.is_category:
                 _consider(choice, f, 0, 0.0, _best_cut(cells, totals, rules, scan))

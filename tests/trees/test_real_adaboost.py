@@ -58,7 +58,7 @@ def test_matches_the_published_formulas(loss, labels):
     expected = 1 / (1 + np.exp(-naive_scores(X, signs, loss, rounds=6, depth=2, rate=0.7)))
     if labels == "five classes":
         expected /= expected.sum(axis=1, keepdims=True)
-    model = RealAdaBoostClassifier(loss, 6, max_depth=2, learning_rate=0.7, **PLAIN).fit(X, y)
+    model = RealAdaBoostClassifier(loss, 6, max_depth=2, learning_rate=0.7, smoothing=1, **PLAIN).fit(X, y)
     assert model.predict_proba(X)[:, -signs.shape[1] :] == pytest.approx(expected, abs=1e-4)
 
 
