@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .boosting.rank import RankBoost
     from .boosting.real import RealAdaBoostClassifier
     from .c45 import C45Classifier
+    from .explain import RulesetClassifier
     from .model import from_bytes
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "C45Classifier",
     "RankBoost",
     "RealAdaBoostClassifier",
+    "RulesetClassifier",
     "from_bytes",
 ]
 
@@ -32,6 +34,7 @@ _MODULES = {
     "C45Classifier": ".c45",
     "RankBoost": ".boosting.rank",
     "RealAdaBoostClassifier": ".boosting.real",
+    "RulesetClassifier": ".explain",
     "from_bytes": ".model",
 }
 
