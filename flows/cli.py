@@ -25,6 +25,7 @@ COMMANDS = {
     "evaluate": "score a stored model on labelled rows",
     "models": "list the models in a store, or one model's history",
     "show": "describe a stored version",
+    "export": "write a stored model as SQL, ONNX or Graphviz",
     "promote": "make a version champion, without the gate",
     "rollback": "bring back the previous champion",
     "clean": "remove old versions",
