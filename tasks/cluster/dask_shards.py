@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...ensemble.shards import Item, Result, Shards
 from .actor import replicate_here
+from .branches import packed
 from .errors import WorkersJoined
 from .memory import Room
 from .spans import Seat
@@ -24,15 +25,20 @@ class DaskShards:
         self._team, self._layout, self.binning = team, layout, layout.binning
         self._seats = list(dict.fromkeys(span.seat for span in layout.spans))
         self._may_start_again, self._useful = may_start_again, team.useful_workers(layout.n_rows)
+        self._branches = team.branches(self._seats)
         team.demand(self._useful)
 
     def sum(self, step: Callable[..., Result], *args: Any) -> Result:
         if min(len(self._team.threads), self._useful) > len(self._seats) and self._may_start_again():
             raise WorkersJoined
-        return self._team.total(self._seats, "sum", step, args)
+        return self._step("sum", step, args)
 
     def collect(self, step: Callable[..., Result], *args: Any) -> list[Result]:
-        return self._team.total(self._seats, "collect", step, args)
+        return self._step("collect", step, args)
+
+    def _step(self, *request: Any) -> Any:
+        self._team.watch()
+        return self._branches.total(packed(request))
 
     def regroup(
         self, take: Callable[..., Any], jobs: Sequence[Any], finish: Callable[..., Result]

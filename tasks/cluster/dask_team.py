@@ -10,21 +10,21 @@ import uuid
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 import dask.config
 from distributed import Client, KilledWorker
-from distributed.actor import ProxyRPC
-from distributed.protocol.pickle import dumps
 
 from ...ensemble.errors import SettingsError
-from ...ensemble.shards import Shards, add
+from ...ensemble.shards import Shards
 from ..filesystem import redact
 from ..partitions import Computed, is_dask_frame, partitions_of, urls_to_check
-from .actor import HolderActor, Line
+from .actor import HolderActor
+from .branches import Branches, packed
 from .dask_shards import DaskShards
 from .errors import ClusterError, WorkerLostError
+from .line import Line, lost
 from .roster import Roster, seconds
 from .spans import Seat
 from .table import Layout
@@ -55,7 +55,7 @@ class DaskTeam(Team):
         self._refusals: dict[Seat, str] = {}
         self._has_started, self._next_poll = False, 0.0
         self._losses, self._progress = 0, None
-        self._largest_answer = 0
+        self._largest_answer = self._wanted_threads = 0
         self._rows_per_worker: int = dask.config.get("hedgerow.rows-per-worker")
 
     # Membership
@@ -80,21 +80,23 @@ class DaskTeam(Team):
                     causes[0] if causes else "its workers are busy" if self._actors else "it has no workers"
                 )
                 raise ClusterError(f"The cluster had no worker to offer for {patience:g} s: {cause}.")
+            if not self._actors or pause > 0.05:
+                self._roster.demand(self._wanted_threads)
             time.sleep(pause)
             pause = min(1.2 * pause, _POLL_SECONDS / 2)
         if is_first and not self._client.sync(self._reaches_workers):
-            self._line.connect = partial(ProxyRPC, self._client.scheduler)
+            self._line.proxy = self._client.scheduler
         self._has_started = True
 
     def demand(self, threads: int) -> None:
-        self._roster.demand(min(threads, _MOST_THREADS_ASKED))
+        self._wanted_threads = min(max(threads, 1), _MOST_THREADS_ASKED)
 
     def forgive(self, loss: WorkerLostError, progress: object) -> None:
         self._losses = self._losses + 1 if progress == self._progress else 1
         self._progress = progress
         if self._losses >= _MOST_LOSSES:
             raise ClusterError(
-                f"Gave up after losing a worker {self._losses} times at the same point; the last time, {loss}. "
+                f"Gave up after losing a worker {self._losses} times at the same point; last, {loss}. "
                 "The work itself may be killing them: look in their logs for a lack of memory."
             ) from loss
         logger.warning("Carrying on after %s.", loss)
@@ -150,26 +152,29 @@ class DaskTeam(Team):
 
     # Calls
 
+    def watch(self) -> None:
+        """Raises if a member has left or fallen silent. It is cheap enough to call at every step."""
+        if time.monotonic() > self._next_poll:
+            self._roster.demand(self._wanted_threads)
+            if losses := self._refresh():
+                raise WorkerLostError(losses[0])
+
     def wait(self, futures: Collection[Future]) -> set[Future]:
         while True:
-            if time.monotonic() > self._next_poll and (losses := self._refresh()):
-                raise WorkerLostError(losses[0])
+            self.watch()
             if done := wait(futures, _POLL_SECONDS, FIRST_COMPLETED).done:
                 return done
 
     def call(self, seat: Seat, method: str, *args: Any) -> Future:
         async def call(attempt: int, request: bytes) -> Any:
-            answer = await self._line.send(attempt, [seat], method, request)
+            answer = await self._line.call(seat, "serve", attempt, method, request)
             self._largest_answer = max(self._largest_answer, len(answer))
             return pickle.loads(answer)
 
-        return self._line.start(call(self._line.attempt, dumps(args)))
+        return self._line.start(call(self._line.attempt, packed(args)))
 
-    def total(self, seats: Sequence[Seat], method: str, *args: Any) -> Any:
-        """The members' answers, added in order on the way here."""
-        future = self._line.start(self._line.spread(self._line.attempt, seats, method, dumps(args)))
-        self.wait([future])
-        return reduce(add, map(pickle.loads, future.result()))
+    def branches(self, seats: Sequence[Seat]) -> Branches:
+        return Branches(self._line, self._line.attempt, seats, self.watch)
 
     def submit(self, seat: Seat, name: str, function: Callable[[], Any]) -> Future:
         """Runs an ordinary Dask task on a member's worker."""
@@ -178,7 +183,7 @@ class DaskTeam(Team):
             try:
                 return await task
             except KilledWorker as error:
-                raise WorkerLostError(f"worker {seat.address} was lost") from error
+                raise lost(seat) from error
             finally:
                 task.release()
 
@@ -187,7 +192,7 @@ class DaskTeam(Team):
     def _submit(self, address: str, key: str, function: Callable[[], Any], **options: Any) -> Any:
         # As bytes, so the scheduler needs no Hedgerow and a worker without it reports an ordinary error.
         return self._client.submit(
-            lambda packed: pickle.loads(packed)(), dumps(function), key=key, workers=[address], **options
+            lambda packed: pickle.loads(packed)(), packed(function), key=key, workers=[address], **options
         )
 
     def lookahead(self) -> int:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import ctypes
 import mmap
 import os
+import platform
 import shutil
 import tempfile
 import weakref
@@ -52,6 +54,15 @@ class Memory:
 
     def room(self) -> Room:
         return Room(self.limit, self.spare(), shutil.disk_usage(self.folder).free)
+
+
+def reuse_freed_memory() -> None:
+    """Dask has glibc return all but small blocks at once, and then a histogram costs more to touch than to fill."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(mmap_threshold, 2**24)
+        mallopt(trim_threshold, 2**25)
 
 
 class Disk:

@@ -123,7 +123,7 @@ class Table:
         return spans, {number: seat for seat, (_, numbers) in stock.items() for number in numbers}
 
     def _located(self, homes: dict[int, Seat]) -> list[tuple[Batch, int, int]]:
-        """Each batch with its range of rows. Partitions may be whole frames, so they are sent only if needed."""
+        """Each batch with its rows. Partitions may be whole frames, so they are sent only if needed."""
         ranges = pairwise(accumulate(self._counts, initial=0))
         return [
             (replace(batch, partitions=None) if batch.number in homes else batch, start, stop)

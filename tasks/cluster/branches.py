@@ -1,0 +1,93 @@
+"""The tree through which a step reaches every holder and their answers are added.
+
+The driver and each holder talk to two holders below them, so nobody's traffic grows with the cluster.
+"""
+
+import pickle
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, wait
+from functools import reduce
+from typing import Any
+
+from distributed.comm import connect
+from distributed.protocol.pickle import dumps
+
+from ...ensemble.shards import add
+from .line import Line, lost
+from .spans import Seat, divide
+from .wire import Wire, can_wire
+
+OPEN_WIRE = "hedgerow-open-wire"  # The name of a worker's handler.
+
+_FAN_OUT = 2
+
+
+class Branches:
+    def __init__(self, line: Line, attempt: int, seats: Sequence[Seat], on_idle: Callable[[], None]) -> None:
+        self.attempt = attempt
+        groups = [seats[start:stop] for start, stop in divide(0, len(seats), [1] * _FAN_OUT) if start < stop]
+        self._branches = [_Branch(line, attempt, group, on_idle) for group in groups]
+
+    def total(self, request: bytes | bytearray, *own: Callable[[], Any]) -> Any:
+        """The sum, in order, of this holder's own answer, if it is one, and those from below."""
+        for branch in self._branches:
+            branch.send(request)
+        # Every reply is read before one is raised, or the next step would take it for its own.
+        replies = [*map(outcome, own), *(pickle.loads(branch.receive()) for branch in self._branches)]
+        for reply in replies:
+            if isinstance(reply, Exception):
+                raise reply
+        return reduce(add, replies)
+
+
+def outcome(action: Callable[[], Any]) -> Any:
+    try:
+        return action()
+    except Exception as error:
+        return error
+
+
+def packed(message: Any) -> bytes:
+    """In one pickle, so that arrays arrive aligned and writable, as kernels need them."""
+    return dumps(message, protocol=5)
+
+
+class _Branch:
+    """A holder and those below it: on a wire where there can be one, else through calls."""
+
+    def __init__(self, line: Line, attempt: int, seats: Sequence[Seat], on_idle: Callable[[], None]) -> None:
+        self._line, self._seat, self._on_idle = line, Seat(*seats[0]), on_idle
+        self._place = attempt, [tuple(seat) for seat in seats[1:]]
+        is_direct = can_wire(self._seat.address) and not line.proxy
+        self._wire: Wire | None = self._await(line.start(self._open_wire())) if is_direct else None
+
+    def send(self, request: bytes | bytearray) -> None:
+        if self._wire:
+            self._on_wire(self._wire.send, request)
+        else:
+            self._call = self._line.start(self._line.call(self._seat, "relay", *self._place, bytes(request)))
+
+    def receive(self) -> bytes:
+        return self._on_wire(self._wire.receive) if self._wire else self._await(self._call)
+
+    def _on_wire(self, transfer: Callable[..., Any], *args: Any) -> Any:
+        try:
+            return transfer(*args)
+        except OSError as error:
+            raise lost(self._seat) from error
+
+    def _await(self, future: Future) -> Any:
+        while not wait([future], 0.25).done:
+            self._on_idle()
+        return future.result()
+
+    async def _open_wire(self) -> Wire:
+        try:
+            comm = await connect(self._seat.address, **self._line.pool.connection_args)
+            await comm.write({"op": OPEN_WIRE, "key": self._seat.key, "place": self._place})
+            if await comm.read() == "OK":
+                return Wire(comm, self._on_idle)
+            comm.abort()
+        except OSError as error:
+            raise lost(self._seat) from error
+        raise lost(self._seat)
