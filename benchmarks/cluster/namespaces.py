@@ -21,7 +21,9 @@ from common import generated
 from hedgerow.ensemble import AdaBoostClassifier, BaggingClassifier, RealAdaBoostClassifier
 from hedgerow.tasks import fit, open_cluster
 
-HOSTS = {name: f"10.77.0.{i}" for i, name in enumerate(["driver", "scheduler", "s3", "worker1", "worker2"], 1)}
+HOSTS = {
+    name: f"10.77.0.{i}" for i, name in enumerate(["driver", "scheduler", "s3", "worker1", "worker2"], 1)
+}
 SCHEDULER = f"tcp://{HOSTS['scheduler']}:8786"
 LINK_MILLISECONDS = 0.5  # A packet crosses two links.
 
@@ -55,7 +57,9 @@ class Network(ExitStack):
         return f"hedgerow-{os.getpid()}-{host}"
 
     def ip(self, host: str, *commands: str) -> None:
-        subprocess.run(["ip", "-n", self.name(host), "-batch", "-"], input="\n".join(commands), text=True, check=True)
+        subprocess.run(
+            ["ip", "-n", self.name(host), "-batch", "-"], input="\n".join(commands), text=True, check=True
+        )
 
     def start(self, host: str, *command: str, quiet: bool = True) -> subprocess.Popen:
         output = subprocess.DEVNULL if quiet else None
@@ -89,11 +93,17 @@ def drive() -> None:
         for number, part in enumerate(parts):
             part.to_parquet(f"s3://tables/rows/part.{number}.parquet")
         table = pd.concat(parts)
-        models = BaggingClassifier(n_estimators=4), AdaBoostClassifier(n_estimators=3), RealAdaBoostClassifier(n_estimators=20)
+        models = (
+            BaggingClassifier(n_estimators=4),
+            AdaBoostClassifier(n_estimators=3),
+            RealAdaBoostClassifier(n_estimators=20),
+        )
         for model in models:
             expected, began = model.fit(table.drop(columns="y"), table.y).digest_, time.monotonic()
             fit(model, "s3://tables/rows", "y", client=client, checkpoint="s3://tables/checkpoints")
-            print(f"{model}: {time.monotonic() - began:.1f} s, {model.digest_[:12]}, in memory {expected[:12]}")
+            print(
+                f"{model}: {time.monotonic() - began:.1f} s, {model.digest_[:12]}, in memory {expected[:12]}"
+            )
             assert model.digest_ == expected
 
 
@@ -112,7 +122,9 @@ def main() -> int:
     )
     with Network() as network:
         network.build()
-        network.start("s3", "minio", "server", f"{network.folder}/objects", "--address", f"{HOSTS['s3']}:9000")
+        network.start(
+            "s3", "minio", "server", f"{network.folder}/objects", "--address", f"{HOSTS['s3']}:9000"
+        )
         worker = ["worker", SCHEDULER, "--nthreads=1", "--no-nanny"]
         for host, command in {"scheduler": ["scheduler"], "worker1": worker, "worker2": worker}.items():
             addresses = f"--host={HOSTS[host]}", "--dashboard-address=127.0.0.1:0"

@@ -12,7 +12,15 @@ from pathlib import Path
 
 import common  # noqa: F401
 import dask.config
-from dask_cluster import SMALL_SHARDS, Cluster, digest_in_memory, learner, noisy_table, start_process, write_parts
+from dask_cluster import (
+    SMALL_SHARDS,
+    Cluster,
+    digest_in_memory,
+    learner,
+    noisy_table,
+    start_process,
+    write_parts,
+)
 
 from hedgerow.tasks import fit, open_cluster
 
@@ -29,7 +37,9 @@ def train(address: str, name: str, folder: Path) -> None:
     (folder / "digest").write_text(model.digest_)
 
 
-def disturbed_digest(cluster: Cluster, name: str, folder: Path, chance: random.Random, faults: Counter, most: int) -> str:
+def disturbed_digest(
+    cluster: Cluster, name: str, folder: Path, chance: random.Random, faults: Counter, most: int
+) -> str:
     (folder / "digest").unlink(missing_ok=True)
     cluster.resize(chance.randint(1, 4))
     driver, frozen = start_process(train, cluster.address, name, folder), []

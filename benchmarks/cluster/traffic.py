@@ -51,7 +51,9 @@ def drive(address: str, method: str, folder: str, pipe: Connection) -> None:
     ):
         digest = fit(MODELS[method](), folder, "y", client=client, progress=progress).digest_
     rounds, n_steps, traffic = (last - first for first, last in zip(marks[0], marks[-1], strict=True))
-    pipe.send((os.getpid(), n_steps / rounds, Counter({key: n / rounds for key, n in traffic.items()}), digest))
+    pipe.send(
+        (os.getpid(), n_steps / rounds, Counter({key: n / rounds for key, n in traffic.items()}), digest)
+    )
 
 
 def main() -> None:
@@ -61,7 +63,9 @@ def main() -> None:
     parser.add_argument("--workers", type=int, nargs="+", default=range(1, 9))
     options = parser.parse_args()
 
-    print("| Workers | Steps | Driver sends | Driver receives | Busiest worker receives | All workers send | Digest |")
+    print(
+        "| Workers | Steps | Driver sends | Driver receives | Busiest worker receives | All workers send | Digest |"
+    )
     cluster, (ours, theirs) = Cluster(), Pipe()
     with tempfile.TemporaryDirectory() as folder:
         write_generated(folder, options.rows, 125_000)

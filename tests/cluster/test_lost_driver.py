@@ -13,7 +13,14 @@ from hedgerow.tasks import fit
 def resumed(model, data, checkpoint, client=None):
     """The model's digest, and the number of trees that it did not have to grow."""
     found = {}
-    fit(model, data, "y", client=client, checkpoint=str(checkpoint), progress=lambda s, n, _: found.update({s: n}))
+    fit(
+        model,
+        data,
+        "y",
+        client=client,
+        checkpoint=str(checkpoint),
+        progress=lambda s, n, _: found.update({s: n}),
+    )
     return model.digest_, found.get("resumed", 0)
 
 
@@ -69,7 +76,9 @@ def test_other_rows_or_settings_start_afresh(table, undisturbed, tmp_path):
     assert resumed(learner("adaboost"), table, tmp_path) == (undisturbed("adaboost"), 3)
 
 
-@pytest.mark.parametrize("damage", [lambda b: b"", lambda b: b[:-30], lambda b: b[:99] + bytes([b[99] ^ 1]) + b[100:]])
+@pytest.mark.parametrize(
+    "damage", [lambda b: b"", lambda b: b[:-30], lambda b: b[:99] + bytes([b[99] ^ 1]) + b[100:]]
+)
 def test_a_damaged_checkpoint_is_ignored(files, undisturbed, tmp_path, caplog, damage):
     interrupt(learner("real"), files, tmp_path)
     for path in tmp_path.rglob("*.zip"):

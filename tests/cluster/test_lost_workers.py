@@ -137,7 +137,14 @@ def test_rows_that_come_back_different_are_refused(cluster, table):
         cluster.add()
 
     with pytest.raises(DataError, match="changed during training"):
-        fit(learner("real"), table, "y", client=cluster.resize(1), keep=shuffled, progress=At("trees", 1, replace_it))
+        fit(
+            learner("real"),
+            table,
+            "y",
+            client=cluster.resize(1),
+            keep=shuffled,
+            progress=At("trees", 1, replace_it),
+        )
     wait_until(cluster.is_idle)
 
 
@@ -152,6 +159,8 @@ def test_the_s3_server_is_restarted(s3_server, bucket, bare_cluster, table, undi
 
     data, client = write_parts(table, f"{bucket}/rows", 7), bare_cluster.resize(2)
     progress = At("trees", 2, outage)
-    model = fit(learner(name), data, "y", client=client, checkpoint=f"{bucket}/checkpoints", progress=progress)
+    model = fit(
+        learner(name), data, "y", client=client, checkpoint=f"{bucket}/checkpoints", progress=progress
+    )
     restart.join()
     assert model.digest_ == undisturbed(name)

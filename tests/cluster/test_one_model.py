@@ -102,7 +102,9 @@ def test_weights_text_a_filter_and_unlabelled_rows(cluster, table, tmp_path, nam
     random = np.random.default_rng(1)
     words = random.choice(["late", "fine", "lost", "bag", "crew", "seat"], (len(table), 5))
     frame = table.assign(w=random.integers(4, size=len(table)) / 2, y=table.y.mask(table.d > 2))
-    frame["note"] = [" ".join([*row, label]) for row, label in zip(words, table.y.shift(fill_value="no"), strict=True)]
+    frame["note"] = [
+        " ".join([*row, label]) for row, label in zip(words, table.y.shift(fill_value="no"), strict=True)
+    ]
     model = learner(name, 3).set_params(column_types={"note": "text"})
     kept = frame[(frame.c > -1) & frame.y.notna()]
     expected = model.fit(kept.drop(columns=["y", "w"]), kept.y, kept.w).digest_
@@ -140,7 +142,9 @@ def test_a_table_that_is_one_job_stays_on_one_worker(cluster):
         held.append(sorted(cluster.holders()))
 
     with dask.config.set({"hedgerow.rows-per-worker": 50_000}):
-        fit(C45Classifier(max_depth=1), noisy_table(100_000), "y", client=cluster.resize(2), progress=progress)
+        fit(
+            C45Classifier(max_depth=1), noisy_table(100_000), "y", client=cluster.resize(2), progress=progress
+        )
     assert held[-1] == [0, 1]
 
 

@@ -51,7 +51,13 @@ def test_a_scheduler_and_workers_started_apart_with_tls(bucket, table, undisturb
         client.wait_for_workers(2)
         before, during = listeners(family()), set()
         data = write_parts(table, f"{bucket}/rows", 7)
-        model = fit(learner("adaboost"), data, "y", client=client, progress=lambda *_: during.update(listeners(family())))
+        model = fit(
+            learner("adaboost"),
+            data,
+            "y",
+            client=client,
+            progress=lambda *_: during.update(listeners(family())),
+        )
     assert model.digest_ == undisturbed("adaboost")
     assert during <= before, "no port is opened beyond Dask's"
 
@@ -72,7 +78,9 @@ def test_a_named_class_is_started_scaled_from_zero_and_closed(files, undisturbed
                 sizes.add(frozenset(scheduler.workers))
                 assert {each.ip for each in listeners(family()) - before} == {"127.0.0.1"}
 
-        assert fit(learner("real"), files, "y", client=client, progress=progress).digest_ == undisturbed("real")
+        assert fit(learner("real"), files, "y", client=client, progress=progress).digest_ == undisturbed(
+            "real"
+        )
         assert len(sizes) == 1, "no worker is retired while it holds rows"
         wait_until(lambda: not scheduler.workers)
     assert listeners(family()) <= before
@@ -95,7 +103,9 @@ except (KeyboardInterrupt, SystemExit):
     with subprocess.Popen([sys.executable, "-c", script], start_new_session=True, **pipes) as driver:
         driver.stdout.readline()
         children = psutil.Process(driver.pid).children(recursive=True)
-        (os.killpg if how == signal.SIGINT else os.kill)(driver.pid, how)  # A terminal signals the whole group.
+        (os.killpg if how == signal.SIGINT else os.kill)(
+            driver.pid, how
+        )  # A terminal signals the whole group.
         output, errors = driver.communicate()
     assert output == "closed\n" and "Traceback" not in errors
     wait_until(lambda: not any(each.is_running() and each.status() != "zombie" for each in children))
@@ -110,7 +120,9 @@ def test_a_worker_with_other_code_is_refused(bare_cluster, files):
     client = bare_cluster.resize(2)
     odd = min(client.nthreads())
     client.run(pretend, workers=[odd])
-    with pytest.raises(ClusterError, match=f"{odd} cannot take part: it has Hedgerow 0.0.1, and the driver has"):
+    with pytest.raises(
+        ClusterError, match=f"{odd} cannot take part: it has Hedgerow 0.0.1, and the driver has"
+    ):
         fit(learner("real"), files, "y", client=client)
 
 
@@ -126,11 +138,15 @@ def test_a_worker_without_hedgerow_is_named(bare_cluster, files):
         fit(learner("real"), files, "y", client=client)
 
 
-def test_a_worker_that_cannot_read_the_data_is_named(s3_server, bucket, bare_cluster, table, monkeypatch, caplog):
+def test_a_worker_that_cannot_read_the_data_is_named(
+    s3_server, bucket, bare_cluster, table, monkeypatch, caplog
+):
     data = write_parts(table, f"{bucket}/rows", 1)
     secret = os.environ["AWS_SECRET_ACCESS_KEY"]
     bare_cluster.add()
-    bare_cluster.add(environment={"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": "", "HOME": "/nonexistent"})
+    bare_cluster.add(
+        environment={"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": "", "HOME": "/nonexistent"}
+    )
     with pytest.raises(ClusterError, match=r"cannot read s3://.*own credentials") as raised:
         fit(learner("real"), data, "y", client=bare_cluster.client)
     assert secret not in str(raised.value) + caplog.text

@@ -60,13 +60,17 @@ def test_partitions_come_in_order(cluster, table, files, on_cluster):
 
 
 def test_arguments_reach_each_worker_once(cluster, files):
-    seen = set(map_partitions(lambda _, big: (os.getpid(), id(big)), files, np.ones(9), client=cluster.resize(2)))
+    seen = set(
+        map_partitions(lambda _, big: (os.getpid(), id(big)), files, np.ones(9), client=cluster.resize(2))
+    )
     assert len(seen) == len({pid for pid, _ in seen}) == 2
 
 
 def test_mapping_outlives_its_workers(cluster, table):
     parts = []
-    for part in map_partitions(lambda f: f.b, dd.from_pandas(table, npartitions=40), client=cluster.resize(2)):
+    for part in map_partitions(
+        lambda f: f.b, dd.from_pandas(table, npartitions=40), client=cluster.resize(2)
+    ):
         parts.append(part)
         if len(parts) == 2:
             cluster.resize(0)

@@ -103,7 +103,9 @@ class Cluster:
         for _ in range(count):
             name = os.urandom(4).hex()
             settings = {"nthreads": 1, "memory_limit": "4GB", "name": name} | options
-            self.workers.append(start_process(forked_worker.work, self.address, settings, environment=environment))
+            self.workers.append(
+                start_process(forked_worker.work, self.address, settings, environment=environment)
+            )
             self.workers[-1].name = name
         if wait:
             wait_until(lambda: self._listed() == {worker.name for worker in self.workers})
@@ -127,7 +129,9 @@ class Cluster:
 
         def count(dask_worker):
             actors = dask_worker.state.actors.values()
-            return [len(actor.holder.shards.shards) if actor and actor.holder.shards else 0 for actor in actors]
+            return [
+                len(actor.holder.shards.shards) if actor and actor.holder.shards else 0 for actor in actors
+            ]
 
         return [shards for each in self.client.run(count).values() for shards in each]
 

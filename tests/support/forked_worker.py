@@ -18,7 +18,11 @@ def _load_kernels():
     X, y = np.arange(120.0).reshape(60, 2), np.arange(60) // 20
     X[::7, 0] = np.nan
     tree = C45Classifier(subtree_rows=10)
-    for model in (AdaBoostClassifier(tree, 2), BaggingClassifier(tree, 2), RealAdaBoostClassifier(n_estimators=2)):
+    for model in (
+        AdaBoostClassifier(tree, 2),
+        BaggingClassifier(tree, 2),
+        RealAdaBoostClassifier(n_estimators=2),
+    ):
         model.set_params(n_jobs=1).fit(X, y).predict(X)
 
 
