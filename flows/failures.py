@@ -15,12 +15,9 @@ def explain(error: BaseException) -> str:
 
 def flag_hint(error: BaseException) -> str:
     """The reader's messages name its options as Python has them."""
-    message = str(error) if isinstance(error, DataError) else ""
-    flags = [
-        f"--set read.{option}=..." for option in re.findall(r"\b[Ss]et ([a-z_]+)\b(?! to| in)", message)[:1]
-    ]
-    flags += ["--set column_types.COLUMN=category"] * ("column_types" in message)
-    return f" (As flags: {' or '.join(flags)})" if flags else ""
+    if isinstance(error, DataError) and re.search(r"[.,] (or )?[Ss]et \w|column_types", str(error)):
+        return " (As flags: --set read.OPTION=VALUE, --set column_types.COLUMN=TYPE)"
+    return ""
 
 
 def one_line(message: str) -> str:

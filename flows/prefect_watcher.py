@@ -13,6 +13,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.events import emit_event
 from prefect.runtime import flow_run
 
+from ..tasks.filesystem import redact
 from .failures import explain, without_secrets
 from .summary import Block, Grid
 from .watching import Watcher, onlooker, redacted
@@ -24,11 +25,17 @@ class DiscreetFlow(Flow):
     """Prefect records a run's parameters before the run can look at them, so they are cleaned here."""
 
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
-        recorded = redacted(super().serialize_parameters(parameters))
-        cluster = recorded["settings"].get("cluster") if isinstance(recorded.get("settings"), dict) else None
-        if isinstance(cluster, dict) and cluster.get("arguments"):
-            cluster["arguments"] = "***"
-        return recorded
+        return _masked(redacted(super().serialize_parameters(parameters)))
+
+
+def _masked(parameters: dict[str, Any]) -> dict[str, Any]:
+    """Without a cluster's arguments, or any value whose key names a secret."""
+    return {
+        key: "***"
+        if key == "arguments" or redact(f"{key}=x") != f"{key}=x"
+        else (_masked(value) if isinstance(value, dict) else value)
+        for key, value in parameters.items()
+    }
 
 
 def discreet_flow(function: Callable[..., Any]) -> Flow:

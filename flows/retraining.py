@@ -178,6 +178,7 @@ class Retraining:
         return {
             "method": self.settings.method,
             "estimator": type(self.model).__name__,
+            "choice": getattr(self.model, "choice_", None),
             "parameters": plain_parameters(self.model),
             "seed": self.model.random_state,
             "target": list(self.target.columns),

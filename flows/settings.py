@@ -113,7 +113,7 @@ class Settings(Table):
     target: Names = ()
     name: Annotated[str, AfterValidator(check_name)] | None = None
     store: str = Field("hedgerow-store", min_length=1)
-    method: Literal[METHODS] = "real"  # pyright: ignore[reportInvalidTypeForm]
+    method: Literal[METHODS] = "auto"  # pyright: ignore[reportInvalidTypeForm]
     weight: str | None = None
     ignore: Names = ()
     column_types: dict[str, str] = {}

@@ -49,6 +49,8 @@ def version_blocks(version: dict[str, Any]) -> Iterator[Block]:
             f"{title}: {version['estimator']} predicts {listed(version['target'])} "
             f"from {len(version['features']):,} columns of {profile['rows']:,} rows."
         )
+        if version["choice"]:
+            yield version["choice"]
         if version["left_out"]:
             yield f"Left out: {listed([f'{column} ({why})' for column, why in version['left_out'].items()])}."
         if profile["unlabelled"]:

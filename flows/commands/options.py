@@ -63,7 +63,5 @@ def _setting(text: str) -> dict[str, Any]:
     key, equals, value = text.partition("=")
     if not equals:
         raise ArgumentTypeError("write KEY=VALUE")
-    # The last part may be a column or a class, with dots in its name.
-    return assignment(
-        key.strip().split(".", {"column_types": 1, "gate": 2}.get(key.split(".")[0], -1)), value
-    )
+    depth = {"column_types": 1, "gate": 2}.get(key.partition(".")[0], -1)  # a column or class may have dots
+    return assignment(key.strip().split(".", depth), value)

@@ -12,7 +12,7 @@ from hedgerow.tasks.store.objects import Objects
 
 # Each process is forked from one that has done the imports.
 processes = multiprocessing.get_context("forkserver")
-processes.set_forkserver_preload([__name__])
+processes.set_forkserver_preload(["hedgerow.flows.retraining", "hedgerow.ensemble.c45", "s3fs"])
 
 
 class BeforePublishing(Watcher):
