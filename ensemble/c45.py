@@ -36,7 +36,8 @@ class C45Classifier(Classifier):
     min_cases : the weight that at least two branches of a split must have.
     prune, subtree_raising : whether to prune, and whether a node may give way to its largest branch.
     max_depth : 1 grows a stump.
-    subsets : split categories into two groups, rather than a branch for each.
+    subsets : split categories into two groups, rather than a branch for each. A number does so only
+        for columns with more categories than that.
     max_features : how many features each node draws: a number, a fraction, "sqrt" or "log2".
     max_bins : "auto" keeps every value up to 100,000 rows, and uses 255 bins above; "exact" always does.
     mdl_correction : charge a numeric split for the thresholds that it was chosen from.
@@ -51,7 +52,7 @@ class C45Classifier(Classifier):
         "prune": FLAG,
         "subtree_raising": FLAG,
         "max_depth": NONE | whole(1, MAX_DEPTH - 1),
-        "subsets": FLAG,
+        "subsets": FLAG | whole(2),
         "max_features": MAX_FEATURES,
         "max_bins": one_of("auto", "exact") | whole(2, BYTE_BINS),
         "mdl_correction": FLAG,
@@ -67,7 +68,7 @@ class C45Classifier(Classifier):
         prune: bool = True,
         subtree_raising: bool = True,
         max_depth: int | None = None,
-        subsets: bool = False,
+        subsets: bool | int = False,
         max_features: str | float | None = None,
         max_bins: MaxBins = "auto",
         mdl_correction: bool = True,
@@ -107,7 +108,7 @@ class C45Classifier(Classifier):
         unit, exact = unit_for(training.total_weight), training.shards.binning.exact
         features = training.schema.features
         many_values = 0.3 * training.n_cases
-        if self.subsets or all(len(each.categories or ()) >= many_values - TOLERANCE for each in features):
+        if all(len(each.categories or ()) >= many_values - TOLERANCE for each in features):
             many_values = np.inf
         rules = C45Rules(
             unit=unit,
@@ -117,7 +118,7 @@ class C45Classifier(Classifier):
             declared_classes=n_classes or training.schema.n_declared_classes,
             many_values=many_values,
             exact=bool(exact),
-            subsets=bool(self.subsets),
+            subsets_above=_subsets_above(self.subsets),
             mdl_correction=bool(self.mdl_correction),
             lightest=1 if exact else int(_LIGHTEST_BINNED * training.total_weight / training.n_cases / unit),
             prune=bool(self.prune),
@@ -147,6 +148,12 @@ class C45Classifier(Classifier):
     def to_text(self) -> str:
         """The tree in J48's layout. A leaf shows its class, its cases and those of other classes."""
         return tree_text(self.tree_, self.schema_, self.prune)
+
+
+def _subsets_above(subsets: bool | int) -> int:
+    if isinstance(subsets, bool | np.bool_):
+        return 0 if subsets else 2**31
+    return int(subsets)
 
 
 def _all_cases(weights: CaseWeights, unit: float, shard: Shard) -> Cases:

@@ -12,6 +12,7 @@ from ..encoding.codes import MISSING, Record
 from ..kernel import helper, inlined
 from ..maths import TOLERANCE, log2
 from .rules import C45Rules
+from .tally import Tally
 
 CANDIDATE = np.dtype(
     [
@@ -20,10 +21,10 @@ CANDIDATE = np.dtype(
         ("feature", "i8"),
         ("below", "i8"),  # The codes on either side of the cut.
         ("above", "i8"),
-        ("ordered_by", "i8"),  # For a subset, the class whose proportion ordered the categories.
     ]
 )
 NO_GAIN = -1.0
+BY_CUTS = -1.0  # As a charge: the bits that it takes to name one of the cuts that were tried.
 _BATCH = 16  # Padding to whole vectors keeps the scalar end of the loop from running.
 
 
@@ -41,15 +42,26 @@ def new_sums(n_classes: int, most_entries: int) -> Sums:
     return Sums(totals, known, left, np.empty(n_classes), terms)
 
 
+class Known(NamedTuple):
+    """A feature's tally, without the entries of missing values."""
+
+    keys: np.ndarray
+    weights: np.ndarray
+    shift: int
+    n_classes: int
+    weight: int
+    unknown: int  # The weight that was left out.
+
+
 @inlined
-def set_aside_unknown(keys: np.ndarray, weights: np.ndarray, shift: int, n_classes: int, sums: Sums) -> tuple:
+def set_aside_unknown(tally: Tally, length: int, shift: int, n_classes: int, sums: Sums) -> tuple:
     """Fills `sums.known`. Returns how many entries are of missing values, and their weight."""
     for lane in range(n_classes):
         sums.known[lane] = sums.totals[lane]
     entries = unknown = 0
-    while entries < len(keys) and keys[entries] >> shift == MISSING:
-        sums.known[keys[entries]] -= weights[entries]
-        unknown += weights[entries]
+    while entries < length and tally.keys[entries] >> shift == MISSING:
+        sums.known[tally.keys[entries]] -= tally.weights[entries]
+        unknown += tally.weights[entries]
         entries += 1
     return entries, unknown
 
@@ -71,10 +83,10 @@ def _x_log_x(terms: np.ndarray, count: int, unit: float) -> None:
 
 
 @inlined
-def _take_logarithms(sums: Sums, count: int, n_classes: int, known: int, unknown: int, unit: float) -> tuple:
+def _take_logarithms(sums: Sums, count: int, known: Known, unit: float) -> tuple:
     """Returns the bits of the known cases, and the split information but for the branches' terms."""
-    node = sums.terms[count:]
-    node[0], node[1], node[2] = known, unknown, known + unknown
+    node, n_classes = sums.terms[count:], known.n_classes
+    node[0], node[1], node[2] = known.weight, known.unknown, known.weight + known.unknown
     for lane in range(n_classes):
         node[3 + lane] = sums.known[lane]
     _x_log_x(sums.terms, count + 3 + n_classes, unit)
@@ -92,18 +104,9 @@ def _score(candidate: Record, bits: float, split_bits: float, weight: float) -> 
 
 
 @inlined
-def score_branches(
-    keys: np.ndarray,
-    weights: np.ndarray,
-    shift: int,
-    n_classes: int,
-    known: int,
-    unknown: int,
-    rules: C45Rules,
-    sums: Sums,
-    candidate: Record,
-) -> None:
+def score_branches(known: Known, rules: C45Rules, sums: Sums, candidate: Record) -> None:
     """A branch for each category."""
+    keys, weights, shift = known.keys, known.weights, known.shift
     terms, count, large, branch = sums.terms, len(keys), 0, 0
     for i in range(len(keys)):
         terms[i] = weights[i]
@@ -114,23 +117,20 @@ def score_branches(
             count, branch = count + 1, 0
     if large < 2:
         return
-    bits, split_bits = _take_logarithms(sums, count, n_classes, known, unknown, rules.unit)
+    bits, split_bits = _take_logarithms(sums, count, known, rules.unit)
     for i in range(len(keys)):
         bits += terms[i]
     for i in range(len(keys), count):
         bits -= terms[i]
         split_bits -= terms[i]
-    _score(candidate, bits if bits > TOLERANCE else 0.0, split_bits, (known + unknown) * rules.unit)
+    _score(
+        candidate, bits if bits > TOLERANCE else 0.0, split_bits, (known.weight + known.unknown) * rules.unit
+    )
 
 
 @inlined
 def score_cuts(
-    keys: np.ndarray,
-    weights: np.ndarray,
-    shift: int,
-    n_classes: int,
-    known: int,
-    unknown: int,
+    known: Known,
     least: float,
     charge: float,
     feature: Record,
@@ -139,9 +139,10 @@ def score_cuts(
     sums: Sums,
     candidate: Record,
 ) -> None:
-    """The best two-way cut. It pays `charge` bits or, if that is negative, for the cuts that were tried."""
-    count, mask, terms = len(keys) - 1, (1 << shift) - 1, sums.terms
-    for lane in range(n_classes):
+    """Gives the candidate the best two-way cut, less `charge` bits, if that beats the gain it has."""
+    keys, weights, shift, terms = known.keys, known.weights, known.shift, sums.terms
+    count, mask = len(keys) - 1, (1 << shift) - 1
+    for lane in range(known.n_classes):
         sums.left[lane] = 0
     left = 0
     for i in range(count):
@@ -149,15 +150,11 @@ def score_cuts(
         sums.left[lane] += weights[i]
         left += weights[i]
         four = terms[np.uint64(4 * i) :]
-        four[0], four[1], four[2], four[3] = (
-            sums.left[lane],
-            sums.known[lane] - sums.left[lane],
-            left,
-            known - left,
-        )
-    node_bits, split_bits = _take_logarithms(sums, 4 * count, n_classes, known, unknown, rules.unit)
+        four[0], four[1] = sums.left[lane], sums.known[lane] - sums.left[lane]
+        four[2], four[3] = left, known.weight - left
+    node_bits, split_bits = _take_logarithms(sums, 4 * count, known, rules.unit)
 
-    weight = (known + unknown) * rules.unit
+    weight = (known.weight + known.unknown) * rules.unit
     margin, fewest = TOLERANCE * weight, int((least - TOLERANCE) / rules.unit)
     mixed = terms[4 * count] - node_bits  # The sum of f(class weight) over both sides.
     best, to_beat, cuts, left = -1, margin, 0, 0
@@ -167,18 +164,16 @@ def score_cuts(
         sums.class_bits[lane] = four[0] + four[1]
         left += weights[i]
         below, above = keys[i] >> shift, keys[i + 1] >> shift
-        allowed = (below != above) & (left >= fewest) & (known - left >= fewest)
+        allowed = (below != above) & (left >= fewest) & (known.weight - left >= fewest)
         if feature.reach and above - below <= feature.reach:
-            allowed &= (
-                edges[feature.first_edge + below - 1] + feature.gap < edges[feature.first_edge + above - 1]
-            )
+            allowed &= edges[below - 1] + feature.gap < edges[above - 1]
         cuts += allowed
         bits = node_bits - (four[2] + four[3]) + mixed
         if allowed & (bits > to_beat):
             best, to_beat = i, bits + margin
     if best < 0:
         return
-    if charge < 0:
+    if charge == BY_CUTS:
         charge = log2(float(cuts))
     bits = to_beat - margin - charge
     if bits > margin and bits / weight > candidate.gain:

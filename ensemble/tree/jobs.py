@@ -72,12 +72,9 @@ def _take(shard: Shard, order: Order) -> Piece:
         order.action(shard)
     reached: reach.Reach = shard.state["reach"]
     cases, spans = reached.cases, [reached.of(node) for node in order.nodes]
-    rows = replace(shard.rows, labels=cases.lanes, weights=None).take(
-        np.concatenate([cases.rows[s] for s in spans])
-    )
-    return Piece(
-        rows, np.concatenate([cases.weights[s] for s in spans]), np.array([s.stop - s.start for s in spans])
-    )
+    rows, weights = (np.concatenate([array[span] for span in spans]) for array in (cases.rows, cases.weights))
+    table = replace(shard.rows, labels=cases.lanes, weights=None).take(rows)
+    return Piece(table, weights, np.array([span.stop - span.start for span in spans]))
 
 
 def _grow(binning: Binning, pieces: list[Piece], order: Order) -> Draft:
@@ -85,26 +82,25 @@ def _grow(binning: Binning, pieces: list[Piece], order: Order) -> Draft:
     roots = np.concatenate([np.repeat(np.arange(n_roots, dtype=np.uint16), piece.counts) for piece in pieces])
     by_root = np.argsort(roots, kind="stable")
     weights = np.concatenate([piece.weights for piece in pieces])[by_root]
-    bounds = np.cumsum([0, *sum(piece.counts for piece in pieces)])  # pyright: ignore[reportGeneralTypeIssues]
-    n_cases, layout = len(table), binning.layout
+    bounds = np.r_[0, np.sum([piece.counts for piece in pieces], axis=0).cumsum()]
+    n_cases, most_codes = len(table), binning.most_codes
 
-    cells = layout.first_wide_cell * order.n_classes
+    cells = binning.layout.first_wide_cell * order.n_classes
     histograms = np.empty((min(_HISTOGRAM_SLOTS, HISTOGRAM_BYTES // (8 * cells)), cells), np.int64)
-    complete = all(codes.min(initial=1) != MISSING for codes in table.codes[:2])
-    search = new_search(binning, order.n_classes, n_cases)
-    spare = new_spare(n_cases, binning.most_codes)
-    room = 2 * n_cases + 8
+    histogram_cases = _histogram_cases(binning, order.rules, cells)
+    complete = all(codes.min(initial=1) != MISSING for codes in (table.codes.narrow, table.codes.wide))
+    scratch = new_search(binning, order.n_classes, n_cases), new_spare(n_cases, most_codes)
+    room = 2 * n_cases + 8  # Ample, since memory costs nothing until it is touched.
     while True:
-        job = Job(
-            table.codes, table.labels, np.empty(room, np.uint32), np.empty(room, np.int64), histograms,
-            _histogram_cases(binning, order.rules, cells), complete, binning.most_codes,
-        )  # fmt: skip
+        case_room = room if complete else 8 * room
+        cases = np.empty(case_room, np.uint32), np.empty(case_room, np.int64)
+        job = Job(table.codes, table.labels, *cases, histograms, histogram_cases, complete, most_codes)
         job.rows[:n_cases], job.weights[:n_cases] = by_root, weights
-        draft = new_draft(room, order.n_classes, room + 2 * binning.most_codes)
+        draft = new_draft(room, order.n_classes, 64 * room + 2 * most_codes)
         add_roots(draft, order.seeds, order.depths)
         notes = draft.notes[:n_roots]
         notes["start"], notes["stop"], notes["free"] = bounds[:-1], bounds[1:], n_cases
-        if grow_subtrees(draft, n_roots, job, layout, order.rules, search, spare):
+        if grow_subtrees(draft, n_roots, job, binning.layout, order.rules, *scratch):
             return Draft(*(array.copy() for array in draft.trimmed()))
         room *= 4
 
@@ -127,8 +123,5 @@ def _graft(draft: Draft, roots: np.ndarray, grown: Draft) -> None:
     nodes["cut"] += bits * (nodes["test"] == SUBSET)
     tops = nodes[: len(roots)]
     tops["branch"], tops["share"] = draft.nodes["branch"][roots], draft.nodes["share"][roots]
-    draft.nodes[roots], draft.totals[roots], draft.notes[roots] = (
-        tops,
-        grown.totals[: len(roots)],
-        grown.notes[: len(roots)],
-    )
+    draft.nodes[roots] = tops
+    draft.totals[roots], draft.notes[roots] = grown.totals[: len(roots)], grown.notes[: len(roots)]

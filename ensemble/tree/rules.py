@@ -11,7 +11,7 @@ class C45Rules(NamedTuple):
     declared_classes: int
     many_values: float  # Categories with this many values stay out of the average gain.
     exact: bool  # Whether the edges are the table's own values.
-    subsets: bool
+    subsets_above: int  # Columns with more categories than this are split in two.
     mdl_correction: bool
     lightest: int  # The smallest fraction of a case that goes down a branch of its own.
     prune: bool

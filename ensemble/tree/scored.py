@@ -27,9 +27,8 @@ from .draft import NONE, Draft, add_children, start_subset
 from .histogram import clear
 from .nodes import THRESHOLD, add_to_subset
 from .partition import copy, heaviest_child
-from .tally import BUCKETS
+from .tally import BUCKETS, ORDERINGS
 
-_ORDERINGS = 4  # Subsets are sought among the orderings by this many labels.
 _CATEGORY_PRIOR = 10.0  # Draws a light category's rank towards the node's mean, in units of noise.
 _CATEGORY_CHARGE = (
     1.2  # Grouping random categories gains 2 / pi of the noise for each: this is about twice that.
@@ -234,7 +233,7 @@ def _choose(
             charge = max(0, categories - 3) * _CATEGORY_CHARGE * rules.noise / rules.unit
             if bound - charge <= (choice.merit - unsplit) / 2:
                 continue
-            for _ in range(min(rules.n_labels, _ORDERINGS)):
+            for _ in range(min(rules.n_labels, ORDERINGS)):
                 label = 0
                 for other in range(rules.n_labels):
                     label = other if scan.spreads[other] > scan.spreads[label] else label

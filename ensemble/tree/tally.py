@@ -13,6 +13,7 @@ from ..intrinsics import lowest_bit
 from ..kernel import inlined
 
 BUCKETS = 64  # Categories are ordered by putting them in this many buckets, which needs no sort.
+ORDERINGS = 4  # Subsets are sought among the orderings by this many classes.
 
 
 class Tally(NamedTuple):
