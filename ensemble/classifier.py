@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.base import ClassifierMixin
 
 from .encoding.binning import MaxBins
-from .errors import DataError
+from .errors import DataError, SettingsError
 from .fitted import Fitted
 from .in_memory import encode_table
 from .maths import TOLERANCE
@@ -84,6 +84,21 @@ class Classifier(ClassifierMixin, Model):
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         """What `predict` gives for the rows that have this `predict_proba`."""
         return self._decide(probabilities.T[np.argsort(self._sorted)])
+
+    def contributions(self, X: Any) -> Any:
+        """Each column's share of each row's score, by TreeSHAP. See `explain.contributions`."""
+        from .explain import contributions
+
+        return contributions(self, X)
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        from .explain import importances
+
+        try:
+            return importances(self).to_numpy()
+        except SettingsError as error:
+            raise AttributeError(str(error)) from None
 
     def _decide(self, probabilities: np.ndarray) -> np.ndarray:
         if self.schema_.multi_label:

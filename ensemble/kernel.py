@@ -14,26 +14,34 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import config as numba_config
+from numba.core.caching import InTreeCacheLocator
 from numba.extending import register_jitable
 from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _config: Any = numba_config
-CACHE = Path(_config.CACHE_DIR or user_cache_path()) / "hedgerow"
+CACHE = Path(_config.CACHE_DIR or user_cache_path()) / "hedgerow" / f"numba-{numba.__version__}"
 
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _RELATIVE_IMPORT = re.compile(rb"^from (\.+)([\w.]+) import", re.MULTILINE)
 
 
+class ByContent(InTreeCacheLocator):
+    """Files kernels by their source, so that every installation on a machine shares them."""
+
+    def get_cache_path(self) -> str:
+        return str(CACHE / fingerprint(Path(self._py_file)))
+
+
 def kernel(function: Function) -> Function:
     """A compiled function that Python calls. It releases the GIL."""
-    users_choice = _config.CACHE_DIR
-    _config.CACHE_DIR = str(CACHE / fingerprint(Path(function.__code__.co_filename)))
+    users_choice = _config.CACHE_LOCATOR_CLASSES
+    _config.CACHE_LOCATOR_CLASSES = f"{__name__}.ByContent"
     try:
         return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
     finally:
-        _config.CACHE_DIR = users_choice
+        _config.CACHE_LOCATOR_CLASSES = users_choice
 
 
 def helper(function: Function) -> Function:

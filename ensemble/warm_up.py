@@ -10,7 +10,7 @@ import numpy as np
 from filelock import FileLock
 from llvmlite import binding
 
-from .kernel import CACHE
+from .kernel import CACHE, fingerprint
 
 _lock = threading.RLock()
 _started = False
@@ -38,9 +38,12 @@ def compile_kernels() -> None:
 
 def _installation() -> str:
     """Changes with whatever makes Numba's cache stale."""
-    sources = [(str(path), path.stat().st_mtime_ns) for path in sorted(Path(__file__).parent.rglob("*.py"))]
+    modules = [
+        path for path in sorted(Path(__file__).parent.rglob("*.py")) if b"\n@kernel" in path.read_bytes()
+    ]
+    sources = [fingerprint(path) for path in modules]
     target = numba.config.CPU_NAME, numba.config.CPU_FEATURES, binding.get_host_cpu_features().flatten()  # pyright: ignore
-    return hashlib.sha256(repr((sources, target, sys.version, numba.__version__)).encode()).hexdigest()[:16]
+    return hashlib.sha256(repr((sources, target, sys.version_info[:2])).encode()).hexdigest()[:16]
 
 
 def _use_every_kernel() -> None:

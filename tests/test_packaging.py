@@ -50,7 +50,6 @@ def test_the_wheel_lacks_no_module_or_template(repository, wheel):
 
 
 def test_runs_beside_a_users_own_flows_and_tasks(repository, wheel, tmp_path):
-    """One location for both installations, so that the kernels are compiled once."""
     environment, project = tmp_path / "environment", tmp_path / "project"
     run(sys.executable, "-m", "venv", "--without-pip", environment)
     python = environment / "bin" / "python"
