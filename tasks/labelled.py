@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..ensemble.errors import DataError, SettingsError
 from ..ensemble.schema import no_such_column
-from ..ensemble.schema.cells import to_numbers
+from ..ensemble.schema.cells import factorize, to_numbers
 from ..ensemble.schema.frames import check_names, names_of
 
 
@@ -43,10 +43,10 @@ def split_target(
 
 
 def _has_label(labels: pd.Series) -> np.ndarray:
-    present = labels.notna()
-    return (present & (labels != "") if pd.api.types.is_string_dtype(labels.dtype) else present).to_numpy(
-        bool
-    )
+    if labels.dtype.kind in "fiub":
+        return labels.notna().to_numpy()
+    codes, values = factorize(labels)
+    return np.array([*(value != "" for value in values), False]).take(codes)
 
 
 def _weights(cells: pd.Series, is_labelled: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """What a cell means, whatever type it arrives in."""
 
+import contextlib
 import datetime
 import numbers
 import re
@@ -12,11 +13,12 @@ import pandas as pd
 import pyarrow as pa
 
 from ..errors import DataError
-from .arrow import pc
+from .arrow import pc, whole
 
 # How people write "no value" among numbers or dates, in lower case. Among categories these are values.
 MISSING_MARKS = (
     *("", "?", "na", "n/a", "n.a.", "nan", "nat", "null", "none", "<na>", "\\n", "#n/a", "#na"),
+    *("#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"),
     *("-", "--", "\N{EN DASH}", "\N{EM DASH}", "."),
 )
 NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
@@ -88,15 +90,19 @@ class Lookup:
 
     def find_all(self, cells: pd.Series, dtype: type, absent: float) -> np.ndarray:
         codes, values = factorize(cells)
-        found = np.array([*map(self.find, values), -1], dtype=dtype)
+        places = [self._by_text.get(value) or self.find(value) for value in values]
+        found = np.array([*places, -1], dtype=dtype)
         found[found < 0] = absent
-        return found[codes]
+        return found.take(codes)
 
 
 def factorize(cells: pd.Series) -> tuple[np.ndarray, list]:
     """Each cell's index in a list of the distinct values; -1 where it is missing."""
     if isinstance(cells.array, pd.Categorical):
         return cells.array.codes, cells.array.categories.tolist()
+    if is_coded(cells) and len(cells):
+        codes, values = _factorize_coded(whole(pa.array(cells.array)))
+        return codes, values.to_pylist()
     try:
         codes, values = pd.factorize(cells.array if cells.dtype != object else cells.to_numpy())
     except TypeError:
@@ -107,14 +113,27 @@ def factorize(cells: pd.Series) -> tuple[np.ndarray, list]:
     return codes, list(values) if cells.dtype == np.float32 else values.tolist()
 
 
+def is_coded(cells: pd.Series) -> bool:
+    """Whether Arrow holds the cells as indices into a dictionary. Unlike a pandas category, that declares nothing."""
+    return isinstance(cells.dtype, pd.ArrowDtype) and pa.types.is_dictionary(cells.dtype.pyarrow_dtype)
+
+
+def _factorize_coded(coded: pa.DictionaryArray) -> tuple[np.ndarray, pa.Array]:
+    """A dictionary may have values that no cell uses, values twice, and nulls."""
+    size = len(coded.dictionary)
+    indices = coded.indices.cast(pa.int64()).fill_null(size).to_numpy()
+    is_used = np.bincount(indices, minlength=size + 1)[:size] > 0
+    used = pc.if_else(is_used, coded.dictionary, None).dictionary_encode()
+    return np.append(used.indices.fill_null(-1).to_numpy(), -1).take(indices), used.dictionary
+
+
 def holds_strings(cells: pd.Series) -> bool:
     return cells.dtype != object and pd.api.types.is_string_dtype(cells.dtype)
 
 
 def to_strings(cells: pd.Series) -> pa.Array:
     if holds_strings(cells):
-        strings = pa.array(cells.array, from_pandas=True).cast(pa.large_string())
-        return strings.combine_chunks() if isinstance(strings, pa.ChunkedArray) else strings
+        return whole(pa.array(cells.array, from_pandas=True).cast(pa.large_string()))
     codes, values = factorize(cells)
     return pa.array(map(text_of, values), pa.large_string()).take(pa.array(codes, mask=codes < 0))
 
@@ -143,11 +162,12 @@ def to_numbers(cells: pd.Series) -> np.ndarray:
 
 def parse_iso_dates(strings: pa.Array) -> np.ndarray:
     """datetime64[us] in UTC, with NaT for anything that is not an ISO 8601 date."""
+    for zone in (None, "UTC"):
+        with contextlib.suppress(pa.ArrowInvalid):
+            strings[:8].cast(pa.timestamp("us", zone))  # Arrow would fail only after trying every value
+            return strings.cast(pa.timestamp("us", zone)).to_numpy(zero_copy_only=False)
     shaped = pc.if_else(pc.match_substring_regex(strings, ISO_DATE), strings, None)
-    try:
-        return shaped.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False)
-    except pa.ArrowInvalid:  # time zones and impossible dates need the slower parser
-        return to_dates(pd.to_datetime(shaped.to_pandas(), format="ISO8601", utc=True, errors="coerce"))
+    return to_dates(pd.to_datetime(shaped.to_pandas(), format="ISO8601", utc=True, errors="coerce"))
 
 
 def to_dates(cells: pd.Series) -> np.ndarray:

@@ -68,8 +68,9 @@ class ColumnSurvey:
         for value in examples:
             if not type_of(value):
                 raise CellTypeError(name, value)
-        strings = pa.array(map(text_of, values), pa.large_string())
-        distinct = DistinctValues.of(strings, np.bincount(codes[codes >= 0], minlength=len(values)))
+        texts = values if all(type(value) is str for value in examples) else map(text_of, values)
+        counts = np.bincount(codes + 1, minlength=len(values) + 1)[1:]
+        distinct = DistinctValues.of(pa.array(texts, pa.large_string()), counts)
         return cls(name, kind, frozenset(str(type_of(value)) for value in examples), None, distinct)
 
     def __add__(self, other: "ColumnSurvey") -> "ColumnSurvey":

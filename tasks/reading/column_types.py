@@ -6,8 +6,10 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from ...ensemble.schema.arrow import pc
+from ...ensemble.schema.arrow import pc, whole
 from ...ensemble.schema.cells import NUMBER, parse_iso_dates, text_of, without_marks
+
+CODED = pa.dictionary(pa.int32(), pa.large_string())
 
 _SPACES = r" '\x{a0}\x{202f}\x{2009}\x{2019}"
 _SYMBOL = r"^([+(-]?)[$€£¥₹]\s*|[\s\x{a0}]*[$€£¥₹%]$"
@@ -19,27 +21,37 @@ class ColumnType:
     decimal: str | None = None  # None: plain numbers, without grouped digits or symbols
     date_format: str | None = None  # None: ISO 8601
     categories: tuple[str, ...] = ()
-    mark: str | None = None  # what the survey is told: one of COLUMN_TYPES
+    mark: str | None = None  # what the survey is told: one of COLUMN_TYPES, or "nested"
 
     def convert(self, cells: Any, is_untyped: bool) -> tuple[Any, int]:
         """The cells in this type, and the first row that does not fit it, or -1."""
+        if self.kind == "numeric" and pa.types.is_decimal(cells.type):
+            return cells.cast(pa.large_string()).cast(pa.float64()), -1  # a direct cast rounds differently
         if self.kind == "stored" or (self.kind == "numeric" and is_number_type(cells.type)):
             return cells, -1
-        if (self.kind, True) in (("date", is_date_type(cells.type)), ("boolean", cells.type == pa.bool_())):
+        if (self.kind == "date" and is_date_type(cells.type)) or (
+            self.kind == "boolean" and cells.type == pa.bool_()
+        ):
             return cells, -1
         if self.kind == "numeric" and cells.type == pa.bool_():
             return cells.cast(pa.int8()), -1
-        written = as_text(cells)
+        if self.kind == "text" and not is_untyped:
+            return cells if pa.types.is_dictionary(cells.type) else as_text(cells), -1
         if self.kind == "text":
-            return blank_to_null(pc.utf8_trim_whitespace(written)) if is_untyped else written, -1
+            return _trimmed(cells), -1
+        coded = whole(cells if pa.types.is_dictionary(cells.type) else as_text(cells)).dictionary_encode()
         if self.kind == "declared":
             categories = pa.array(self.categories, pa.large_string())
-            codes = pc.index_in(whole(written), categories)
-            return pa.DictionaryArray.from_arrays(codes, categories), _first_lost(written, codes)
-        coded = whole(written).dictionary_encode()
+            codes = pc.index_in(coded.dictionary, categories).take(coded.indices)
+            return pa.DictionaryArray.from_arrays(codes, categories), _first_lost(coded, codes)
         distinct = without_marks(coded.dictionary)
-        parsed = self.parse(distinct).take(coded.indices)
-        return parsed, _first_lost(distinct.take(coded.indices), parsed)
+        parsed = self.parse(distinct)
+        row = (
+            -1
+            if _first_lost(distinct, parsed) < 0
+            else _first_lost(distinct.take(coded.indices), parsed.take(coded.indices))
+        )
+        return parsed.take(coded.indices), row
 
     def parse(self, written: pa.Array) -> pa.Array:
         """Trimmed strings as numbers, dates or booleans; null where one does not fit."""
@@ -67,12 +79,15 @@ class ColumnType:
         }[self.kind]
 
 
+TEXT, STORED = ColumnType("text"), ColumnType("stored")
+
+
 def _plain_numbers(written: pa.Array, decimal: str) -> pa.Array:
     """Rewrites (1.234,50 €) as -1234.50. What is not well formed stays unparsable."""
     other = "," if decimal == "." else "."
     written = pc.replace_substring(written, "\N{MINUS SIGN}", "-")
     written = pc.replace_substring_regex(written, _SYMBOL, r"\1")
-    written = pc.replace_substring_regex(written, r"^\((\d.*)\)$", r"-\1")
+    written = pc.replace_substring_regex(written, r"^\((\d.*)\)$|^(\d.*)-$", r"-\1\2")
     grouped = rf"^[+-]?[1-9]\d{{0,2}}([{other}{_SPACES}]\d{{3}})+([{decimal}]\d*)?$"
     ungrouped = pc.replace_substring_regex(written, f"[{other}{_SPACES}]", "")
     written = pc.if_else(pc.match_substring_regex(written, grouped), ungrouped, written)
@@ -81,16 +96,24 @@ def _plain_numbers(written: pa.Array, decimal: str) -> pa.Array:
     )
 
 
+def _trimmed(cells: Any) -> Any:
+    if not pa.types.is_dictionary(cells.type):
+        return blank_to_null(pc.utf8_trim_whitespace(as_text(cells)))
+    coded = whole(cells)
+    values = pc.utf8_trim_whitespace(coded.dictionary)
+    is_empty = pc.equal(values, "")
+    indices = (
+        pc.if_else(is_empty.take(coded.indices), None, coded.indices)
+        if is_empty.true_count
+        else coded.indices
+    )
+    return pa.DictionaryArray.from_arrays(indices, values, safe=False)
+
+
 def _first_lost(before: Any, after: Any) -> int:
     if after.null_count == before.null_count:
         return -1
     return pc.index(pc.and_(before.is_valid(), after.is_null()), True).as_py()
-
-
-def whole(cells: Any) -> pa.Array:
-    if isinstance(cells, pa.ChunkedArray):
-        return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
-    return cells
 
 
 def is_text_type(kind: pa.DataType) -> bool:
@@ -107,6 +130,8 @@ def is_date_type(kind: pa.DataType) -> bool:
 
 def as_text(cells: Any) -> Any:
     """Any cells as strings, spelt as categories are."""
+    if pa.types.is_dictionary(cells.type):
+        return as_text(whole(cells).dictionary_decode())
     if is_text_type(cells.type) or pa.types.is_integer(cells.type):
         return cells.cast(pa.large_string())
     values = (None if value is None or value != value else text_of(value) for value in cells.to_pylist())
@@ -114,6 +139,8 @@ def as_text(cells: Any) -> Any:
 
 
 def is_blank(cells: Any) -> Any:
+    if pa.types.is_dictionary(cells.type):
+        return is_blank(whole(cells).dictionary).take(whole(cells).indices)
     if not is_text_type(cells.type):
         return cells.is_null()
     return pc.or_(pc.equal(pc.binary_length(cells), 0), pc.utf8_is_space(cells)).fill_null(True)

@@ -17,7 +17,7 @@ import pyarrow.csv
 from ...ensemble.errors import DataError
 from ...ensemble.schema.arrow import pc
 from ...ensemble.schema.limits import MAX_CELL_BYTES
-from .column_types import ColumnType, is_blank
+from .column_types import CODED, ColumnType, is_blank
 from .header import ROWS_TO_SEE, find_header, read_header
 from .pieces import Cells, strings
 from .text_files import WINDOW, TextPiece, decode, is_utf8
@@ -126,7 +126,7 @@ class DelimitedPiece(TextPiece):
         This is a guess, which the piece before it proves: that piece must end with its quotes closed.
         """
         quote, dialect = self.options.quote, self.dialect
-        if not quote or quote.encode() not in window:
+        if not quote:
             return super().first_boundary(window, is_last)
         d, q = re.escape(dialect.delimiter), re.escape(quote)
         quoted = rf" *+{q}(?:[^{q}]++|{q}{q})*+{q} *+"
@@ -134,10 +134,11 @@ class DelimitedPiece(TextPiece):
         for bare in (rf"[^{d}{q}\n]*+", rf"(?!{q})[^{d}\n]*+"):  # the second allows 5" nails
             cell = f"(?:{quoted}|{bare})"
             record = rf"(?:{cell}(?:{d}{cell}){{{max(0, len(dialect.names) - 1)}}}{d}?\r?\n|\r?\n)"
-            records = re.compile(rf"\n(?={record}{{{_RECORDS_TO_TRUST}}}|{record}++\Z)".encode())
+            or_the_rest = rf"|{record}*+\Z" if is_last else ""
+            records = re.compile(rf"\n(?={record}{{{_RECORDS_TO_TRUST}}}{or_the_rest})".encode())
             if found := records.search(window, 0, end):
                 return found.end()
-        return super().first_boundary(window, is_last) if is_last else None
+        return None
 
     def load(self, types: Mapping[str, ColumnType] | None = None) -> Cells:
         return self.parse(self.read(), False, types)
@@ -148,7 +149,7 @@ class DelimitedPiece(TextPiece):
             data = decode(data, self.file, dialect.encoding).encode()
         table = None
         if dialect.names and not dialect.is_spaced:
-            table = self._parse_quickly(data, types) if types else None
+            table = self._parse_quickly(data, types) if types and not self.options.missing else None
             table = self._parse_quickly(data, {}) if table is None else table
         if table is None:
             rows = [row for _, row in self._records(data, is_prefix)]
@@ -165,11 +166,11 @@ class DelimitedPiece(TextPiece):
     def _parse_quickly(self, data: bytes, types: Mapping[str, ColumnType]) -> pa.Table | None:
         """None if anything is irregular."""
         dialect, quote = self.dialect, self.options.quote
-        numbers = {
-            name: kind for name, kind in types.items() if kind.kind == "numeric" and not self.options.missing
-        }
-        decimal = "," if any(kind.decimal == "," for kind in numbers.values()) else "."
-        numbers = {name for name, kind in numbers.items() if (kind.decimal or ".") == decimal}
+        numbers = {name: kind.decimal or "." for name, kind in types.items() if kind.kind == "numeric"}
+        decimal = "," if "," in numbers.values() else "."
+        arrow_types = dict.fromkeys(dialect.names, pa.large_string())
+        arrow_types |= {name: CODED for name, kind in types.items() if kind.mark in (None, "category")}
+        arrow_types |= {name: pa.float64() for name, mark in numbers.items() if mark == decimal}
         has_quotes = bool(quote) and quote.encode() in data
         if has_quotes:
             last = dialect.delimiter.join([f"{quote}{_SENTINEL}{quote}"] * len(dialect.names))
@@ -179,20 +180,22 @@ class DelimitedPiece(TextPiece):
             table = pyarrow.csv.read_csv(
                 body,
                 pyarrow.csv.ReadOptions(
-                    column_names=dialect.names, block_size=len(body) + 1, use_threads=False
+                    column_names=dialect.names,
+                    block_size=max(1 << 20, 1000 * len(dialect.names)),
+                    use_threads=False,
                 ),
                 pyarrow.csv.ParseOptions(
-                    delimiter=dialect.delimiter, quote_char=has_quotes and quote, newlines_in_values=has_quotes
+                    delimiter=dialect.delimiter,
+                    quote_char=has_quotes and quote,
+                    newlines_in_values=has_quotes,
                 ),
                 pyarrow.csv.ConvertOptions(
                     check_utf8=False,
-                    column_types={
-                        n: pa.float64() if n in numbers else pa.large_string() for n in dialect.names
-                    },
+                    column_types=arrow_types,
                     null_values=_COMMON_MARKS,
                     decimal_point=decimal,
                 ),
-            )
+            ).combine_chunks()
         except pa.ArrowInvalid:
             return None
         if has_quotes:

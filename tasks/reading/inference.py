@@ -12,15 +12,14 @@ from ...ensemble.errors import DataError
 from ...ensemble.schema.arrow import pc
 from ...ensemble.schema.cells import without_marks
 from ...ensemble.schema.column_survey import IDENTIFIER_SHARE, MIN_IDENTIFIERS, are_strays
-from .column_types import ColumnType, as_text, is_date_type, is_number_type, is_text_type
+from .column_types import STORED, TEXT, ColumnType, as_text, is_date_type, is_number_type, is_text_type
 from .options import ReadOptions
 
-_TEXT, _STORED = ColumnType("text"), ColumnType("stored")
 _LEADING_ZERO = r"^\+?0\d+$"
 _TOO_LONG_FOR_A_FLOAT = r"^\d{17,}$"
 _DATE_SHAPE = r"^(\pL+,? )?(\d{1,4}|\pL{3,9})[ ./-]+(\d{1,2}|\pL{3,9})[ ./,-]+\d{1,4}\b"
 _IDENTIFIER_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|key|uid|guid|index|idx)$|^id[\W_]|^unnamed: \d+$|^(#|(row|record|serial|case|s)?[\W_]*"
+    r"(?i:(^|[\W_])(id|key|uu?id|guid)$|^(index|idx)$|^id[\W_]|^unnamed: \d+$|^(#|(row|record|serial|case|s)?[\W_]*"
     r"(no|nr|num|number)\.?|row(names?)?|(row|user|customer|client|account|order|member)id)$)|[a-z]I[Dd]$"
 )
 
@@ -75,10 +74,16 @@ class Inference:
             kind = ColumnType("numeric")
         elif is_date_type(cells.type):
             kind = ColumnType("date")
+        elif pa.types.is_nested(cells.type):
+            kind = replace(STORED, mark="nested")
+        elif pa.types.is_boolean(cells.type):
+            kind = ColumnType("boolean")
         else:
-            kind = _TEXT if is_text_type(cells.type) else _STORED
+            kind = TEXT if is_text_type(cells.type) else STORED
         if kind.kind == "numeric" and self._is_identifier(name, kind):
-            return replace(_TEXT if name in self.untyped else _STORED, mark="identifier")
+            return replace(TEXT if is_text_type(cells.type) else STORED, mark="identifier")
+        if kind == TEXT and _is_named_key(name, cells):
+            return replace(TEXT, mark="identifier")  # the survey would agree, after hashing every value
         return kind
 
     def number_type(self, name: str) -> ColumnType:
@@ -125,31 +130,29 @@ class Inference:
         written = self._written_in(name)
         if not len(written.values):
             spellings = set(pc.utf8_trim_whitespace(self.samples[name]).unique().to_pylist()) - {None, ""}
-            return _TEXT if len(spellings) > 1 else self.number_type(name)
+            return TEXT if len(spellings) > 1 else self.number_type(name)
         if written.fits(ColumnType("boolean")).all():
             return ColumnType("boolean")
         if written.matching(_LEADING_ZERO).any() or written.matching(_TOO_LONG_FOR_A_FLOAT).all():
-            return _TEXT
+            return TEXT
         if _may_be_numbers(written):
             return self.number_type(name)
         if self.options.date_format or written.matching(_DATE_SHAPE).mean() > 0.5:
             dates = self.date_type(name)
-            return dates if written.is_mostly(dates) else _TEXT
-        return _TEXT
+            return dates if written.is_mostly(dates) else TEXT
+        return TEXT
 
     def _is_identifier(self, name: str, kind: ColumnType) -> bool:
         """Whole numbers that count the rows, or that seldom repeat and have a name like customer_id."""
         cells = self.samples[name]
         if len(cells) < MIN_IDENTIFIERS or len(self.samples) <= 2 or pa.types.is_null(cells.type):
             return False
-        is_named = bool(_IDENTIFIER_NAME.search(name))
-        if not is_named and (name != next(iter(self.samples)) or self.options.header is False):
+        is_key = _is_named_key(name, cells)
+        if not is_key and (name != next(iter(self.samples)) or self.options.header is False):
             return False
         numbers = kind.convert(cells, True)[0].cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-        if not (numbers == np.floor(numbers)).all():
-            return False
-        if is_named:
-            return len(cells.unique()) >= IDENTIFIER_SHARE * len(cells)
+        if is_key:
+            return not (numbers > np.floor(numbers)).any()
         return numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
 
     def _written_in(self, name: str) -> Written:
@@ -159,11 +162,21 @@ class Inference:
 
     def _marks_in_table(self) -> set[str]:
         if self._marks is None:
-            columns = map(self._written_in, self.untyped & self.samples.keys())
+            names = (
+                name
+                for name, cells in self.samples.items()
+                if name in self.untyped and is_text_type(cells.type)
+            )
+            columns = map(self._written_in, names)
             self._marks = {
                 mark for each in columns if _may_be_numbers(each) and (mark := _decimal_mark(each))
             }
         return self._marks
+
+
+def _is_named_key(name: str, cells: pa.Array) -> bool:
+    is_named = len(cells) >= MIN_IDENTIFIERS and bool(_IDENTIFIER_NAME.search(name))
+    return is_named and len(cells.unique()) >= IDENTIFIER_SHARE * len(cells)
 
 
 def _may_be_numbers(written: Written) -> bool:

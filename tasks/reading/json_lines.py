@@ -1,5 +1,6 @@
 """JSON Lines: one object on each line."""
 
+import contextlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from ...ensemble.schema import text_of
 from ...ensemble.schema.limits import MAX_CELLS, MAX_COLUMNS, check_limit
 from .column_types import ColumnType
 from .pieces import Cells, strings
-from .text_files import TextPiece, decode
+from .text_files import TextPiece, lines_of
 
 
 @dataclass(frozen=True)
@@ -21,12 +22,7 @@ class JsonLinesPiece(TextPiece):
         return self.parse(self.read(), False)
 
     def parse(self, data: bytes, is_prefix: bool) -> Cells:
-        lines = (
-            decode(data, self.file, self.options.encoding)
-            .replace("\r\n", "\n")
-            .replace("\r", "\n")
-            .split("\n")
-        )
+        lines = lines_of(self.file, self.options, data)
         numbers = [number for number, line in enumerate(lines) if line.strip()]
 
         def place(row: int) -> str:
@@ -51,26 +47,22 @@ class JsonLinesPiece(TextPiece):
                 f"{self.file.name}, {place(min(len(records), len(numbers) - 1))} is not a JSON object: "
                 f"{getattr(error, 'msg', error)}. JSON Lines has one object on each line."
             ) from None
-        untyped = frozenset(name for name, (_, is_mixed) in columns.items() if is_mixed)
-        arrays = {name: array for name, (array, _) in columns.items()}
-        return Cells(arrays, len(records), place, untyped, has_all_columns=False)
+        return Cells(columns, len(records), place, frozenset(columns), has_all_columns=False)
 
 
 def _checked(name: str) -> str:
     return name.encode().decode()
 
 
-def _column(values: list[Any]) -> tuple[pa.Array, bool]:
-    """The values in their own type; or, with True, as text because they have several."""
+def _column(values: list[Any]) -> pa.Array:
+    """The values in their own type, or as text if they have several."""
     types = set(map(type, values)) - {type(None)}
     if types == {str}:
-        return strings(values), False
+        return strings(values)
     if types <= {int, float} or types == {bool} or types <= {list, dict}:
-        try:
-            return pa.array(values, from_pandas=True), False
-        except (pa.ArrowException, OverflowError):
-            pass
-    return strings([_as_text(value) for value in values]), True
+        with contextlib.suppress(pa.ArrowException, OverflowError):
+            return pa.array(values, from_pandas=True)
+    return strings([_as_text(value) for value in values])
 
 
 def _as_text(value: Any) -> str | None:

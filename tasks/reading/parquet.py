@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ import pyarrow as pa
 from ...ensemble.errors import DataError
 from ...ensemble.schema.frames import check_names
 from . import pieces
-from .column_types import ColumnType, is_text_type
+from .column_types import CODED, TEXT, ColumnType, is_text_type
 from .files import SourceFile
 from .options import ReadOptions
 from .pieces import Cells, Piece
@@ -20,13 +20,22 @@ _UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 
 
 @contextlib.contextmanager
-def _opened(file: SourceFile) -> Iterator[Any]:
-    import pyarrow.parquet
+def _opened(file: SourceFile, coded: Collection[str] = ()) -> Iterator[Any]:
+    """Those of the `coded` columns that hold strings are read as dictionaries."""
+    from pyarrow.parquet import ParquetFile
 
     with file.open() as stream:
         try:
             seekable = pa.BufferReader(stream.read()) if file.is_compressed else stream
-            yield pyarrow.parquet.ParquetFile(seekable, pre_buffer=True, page_checksum_verification=True)
+            footer = ParquetFile(seekable)
+            names = [f.name for f in footer.schema_arrow if f.name in coded and is_text_type(f.type)]
+            yield ParquetFile(
+                seekable,
+                metadata=footer.metadata,
+                read_dictionary=names,
+                pre_buffer=True,
+                page_checksum_verification=True,
+            )
         except (pa.ArrowException, OSError, UnicodeError) as error:
             raise DataError(f"{file.name} cannot be read as Parquet: {error}") from error
 
@@ -55,10 +64,10 @@ class ParquetPiece(Piece):
         return cuts or [cls(file, options)]
 
     def load(self, types: Mapping[str, ColumnType] | None = None) -> Cells:
-        with _opened(self.file) as parquet:
-            return self._cells(
-                parquet.read() if self.groups is None else parquet.read_row_groups(self.groups)
-            )
+        coded = {name for name, kind in (types or {}).items() if kind == TEXT and not self.options.missing}
+        with _opened(self.file, coded) as parquet:
+            table = parquet.read() if self.groups is None else parquet.read_row_groups(self.groups)
+            return self._cells(table, coded)
 
     def head(self, n_rows: int) -> Cells:
         with _opened(self.file) as parquet:
@@ -69,17 +78,22 @@ class ParquetPiece(Piece):
                 batches += [next(parquet.iter_batches(wanted, [group]), None) or []]
             return self._cells(pa.Table.from_batches(filter(len, batches), parquet.schema_arrow))
 
-    def _cells(self, table: pa.Table) -> Cells:
+    def _cells(self, table: pa.Table, coded: Collection[str] = ()) -> Cells:
         check_names(table.column_names)
         columns = {
-            name: _plain(column)
+            name: _plain(column, name in coded)
             for name, column in zip(table.column_names, table.columns, strict=True)
             if not _UNNAMED_INDEX.fullmatch(name)
         }
         return Cells(columns, len(table), lambda row: f"row {self.first_row + row + 1}")
 
 
-def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Without a dictionary, whose order differs from file to file, and with one type for all strings."""
-    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
-    return column.cast(pa.large_string() if is_text_type(kind) or pa.types.is_string_view(kind) else kind)
+def _plain(column: pa.ChunkedArray, may_be_coded: bool) -> pa.ChunkedArray:
+    """With one type for all strings, and otherwise without a dictionary."""
+    is_coded = pa.types.is_dictionary(column.type)
+    kind = column.type.value_type if is_coded else column.type
+    if not is_text_type(kind) and not pa.types.is_string_view(kind):
+        return column.cast(kind)
+    column = column.cast(CODED if is_coded and may_be_coded else pa.large_string())
+    column.validate(full=True)  # Parquet does not check that strings are UTF-8
+    return column

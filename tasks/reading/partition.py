@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from ...ensemble.errors import DataError
 from ...ensemble.schema import TYPES_ATTRIBUTE, no_such_column
-from ...ensemble.schema.arrow import pc
+from ...ensemble.schema.arrow import pc, whole
 from ...ensemble.schema.limits import MAX_CELL_BYTES
 from .column_types import ColumnType, as_text, blank_to_null, is_number_type, is_text_type
 from .header import UNNAMED
@@ -24,9 +24,22 @@ class Partition:
     types: Mapping[str, ColumnType]
 
     def read(self) -> pd.DataFrame:
+        return self._read(is_compact=False)
+
+    def read_compact(self) -> pd.DataFrame:
+        """As `read`, but strings may come as Arrow dictionaries, which are smaller and quicker to encode."""
+        return self._read(is_compact=True)
+
+    def _read(self, is_compact: bool) -> pd.DataFrame:
         cells = cleaned(self.piece, self.piece.load(self.types))
-        columns = {name: self._convert(name, column, cells) for name, column in self._in_order(cells).items()}
-        frame = _to_frame(columns)
+        columns = {}
+        for name, column in self._in_order(cells).items():
+            column = self._convert(name, column, cells)
+            is_coded = pa.types.is_dictionary(column.type) and self.types[name].kind != "declared"
+            if is_coded and not is_compact:
+                column = as_text(column)
+            columns[name] = _to_pandas(column, keep_type=is_coded and is_compact)
+        frame = pd.DataFrame(columns, copy=False)
         if marks := {name: kind.mark for name, kind in self.types.items() if kind.mark}:
             frame.attrs[TYPES_ATTRIBUTE] = marks
         return frame
@@ -34,7 +47,7 @@ class Partition:
     def read_verbatim(self) -> pd.DataFrame:
         """The same rows and columns, with each cell as the file has it: "007", "1.50" and "NA" stay so."""
         columns = self._in_order(_with_folder_values(self.piece, self.piece.load_verbatim()))
-        return _to_frame(columns, keep_types=True)
+        return pd.DataFrame({name: _to_pandas(column, keep_type=True) for name, column in columns.items()})
 
     def _in_order(self, cells: Cells) -> dict[str, Any]:
         file = self.piece.file.name
@@ -53,8 +66,8 @@ class Partition:
 
     def _convert(self, name: str, column: Any, cells: Cells) -> Any:
         kind = self.types[name]
-        if is_text_type(column.type) and column.nbytes > MAX_CELL_BYTES:
-            row = pc.index(pc.greater(pc.binary_length(column), MAX_CELL_BYTES), True).as_py()
+        if _longest(column) > MAX_CELL_BYTES:
+            row = pc.index(pc.greater(pc.binary_length(as_text(column)), MAX_CELL_BYTES), True).as_py()
             if row >= 0:
                 where = f"{self.piece.file.name}, {cells.place(row)}"
                 raise DataError(
@@ -69,6 +82,11 @@ class Partition:
                 f"Correct it, set {settings}, or make the column a 'category' in column_types."
             )
         return converted
+
+
+def _longest(column: Any) -> int:
+    values = whole(column).dictionary if pa.types.is_dictionary(column.type) else column
+    return (pc.max(pc.binary_length(values)).as_py() or 0) if is_text_type(values.type) else 0
 
 
 def cleaned(piece: Piece, cells: Cells) -> Cells:
@@ -94,18 +112,12 @@ def _with_folder_values(piece: Piece, cells: Cells) -> Cells:
     return replace(cells, columns=cells.columns | added, untyped=cells.untyped.union(added))
 
 
-def _to_frame(columns: dict[str, Any], keep_types: bool = False) -> pd.DataFrame:
-    return pd.DataFrame(
-        {name: _to_pandas(column, keep_types) for name, column in columns.items()}, copy=False
-    )
-
-
-def _to_pandas(column: Any, keep_types: bool) -> Any:
+def _to_pandas(column: Any, keep_type: bool) -> Any:
     kind = column.type
     if is_text_type(kind):
-        return pd.array(blank_to_null(column) if keep_types else column, dtype="str")
+        return pd.array(blank_to_null(column) if keep_type else column, dtype="str")
     is_exact = pa.types.is_integer(kind) and column.null_count
-    if keep_types or is_exact or pa.types.is_nested(kind) or pa.types.is_decimal(kind):
+    if keep_type or is_exact or pa.types.is_nested(kind) or pa.types.is_decimal(kind):
         return pd.arrays.ArrowExtensionArray(column)
     if pa.types.is_floating(kind) or pa.types.is_integer(kind):
         return column.to_numpy(zero_copy_only=False)

@@ -7,9 +7,10 @@ from typing import Any
 
 import pyarrow as pa
 
+from ...ensemble.schema.arrow import whole
 from ...ensemble.schema.cells import without_marks
 from ...ensemble.schema.labels import join_declared
-from .column_types import ColumnType, as_text, is_number_type, is_text_type, whole
+from .column_types import ColumnType, as_text, is_date_type, is_number_type, is_text_type
 from .partition import cleaned
 from .pieces import Cells, Piece
 
@@ -61,6 +62,14 @@ class Sample:
             if any(map(len, arrays)):
                 self._set(name, arrays, _SEARCH_VALUES)
 
+    def add_rare_columns(self, pieces: Sequence[Piece], names: Sequence[str]) -> None:
+        """Adds those of these columns that rows further down mention."""
+        lacking = dict.fromkeys(name for name in names if name not in self.columns)
+        for cells, _ in _heads(pieces, SEARCH_ROWS) if lacking else ():
+            self.columns |= {name: cells.columns[name][:0] for name in lacking if name in cells.columns}
+            if lacking.keys() <= self.columns.keys():
+                return
+
     def _says_nothing(self, name: str) -> bool:
         cells = self.columns[name]
         is_open = pa.types.is_null(cells.type) or (name in self.untyped and name not in self.declared)
@@ -74,6 +83,10 @@ class Sample:
         if len(types) <= 1:
             kind = types.pop() if types else pa.null()
             arrays = [array if array.type == kind else pa.nulls(len(array), kind) for array in arrays]
+        elif all(map(pa.types.is_nested, types)):
+            arrays = telling[:1]
+        elif all(map(is_date_type, types)):
+            arrays = [array.cast(pa.timestamp("us"), safe=False) for array in arrays]
         elif all(map(is_number_type, types)):
             arrays = [array.cast(pa.float64(), safe=False) for array in arrays]
         else:

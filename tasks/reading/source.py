@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from ...ensemble.errors import DataError
 from ...ensemble.schema import Schema, no_such_column
@@ -13,7 +12,7 @@ from ...ensemble.schema.arrow import pc
 from ...ensemble.schema.frames import check_column_types, check_names
 from .arff import ArffPiece
 from .c45 import C45Piece
-from .column_types import ColumnType, is_blank
+from .column_types import STORED, TEXT, ColumnType, is_blank, is_text_type
 from .delimited import DelimitedPiece
 from .files import FORMAT_OF_SUFFIX, Source, SourceFile, find_files, suffixes_of
 from .header import UNNAMED
@@ -112,9 +111,7 @@ def _settle_types(
         if name.startswith(UNNAMED) and name not in chosen and pc.all(is_blank(cells), min_count=0).as_py():
             del sample.columns[name]
     if not sample.has_all_columns:
-        lacking = [name for name in chosen if name not in sample.columns]
-        if not schema or len(lacking) < len(chosen):
-            sample.columns |= dict.fromkeys(lacking, pa.nulls(sample.n_rows))
+        sample.add_rare_columns(pieces, [*chosen, *options.column_types])
     names = list(sample.columns)
     check_names(names)
     if schema is None:
@@ -128,7 +125,7 @@ def _settle_types(
 
     def settle(name: str) -> ColumnType:
         kind, declared = chosen.get(name), sample.declared.get(name)
-        as_it_is = ColumnType("text" if name in sample.untyped else "stored")
+        as_it_is = TEXT if is_text_type(sample.columns[name].type) else STORED
         if declared and (kind == declared.kind or (not schema and kind is None)):
             return declared
         if kind == "numeric":

@@ -1,6 +1,5 @@
 """Text files as UTF-8, whole or in byte ranges that hold whole records."""
 
-import codecs
 from dataclasses import dataclass
 from typing import Self
 
@@ -40,8 +39,10 @@ def decode(data: bytes, file: SourceFile, encoding: str | None) -> str:
     return text
 
 
-def lines_of(file: SourceFile, options: ReadOptions) -> list[str]:
-    return decode(file.read(), file, options.encoding).replace("\r\n", "\n").replace("\r", "\n").split("\n")
+def lines_of(file: SourceFile, options: ReadOptions, data: bytes | None = None) -> list[str]:
+    """The lines of a file, or of some bytes from it."""
+    data = file.read() if data is None else data
+    return decode(data, file, options.encoding).replace("\r\n", "\n").replace("\r", "\n").split("\n")
 
 
 def _line_feed(file: SourceFile, options: ReadOptions) -> bytes:
@@ -50,7 +51,8 @@ def _line_feed(file: SourceFile, options: ReadOptions) -> bytes:
     for encoding in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"):
         if start.startswith("\ufeff".encode(encoding)):
             return "\n".encode(encoding)
-    return "\n".encode(options.encoding or "utf-8").removeprefix(codecs.BOM_UTF8)
+    encoding = options.encoding or "utf-8"
+    return "\n".encode(encoding).removeprefix("".encode(encoding))
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,11 @@ class TextPiece(Piece):
 
     def read(self) -> bytes:
         start = self._boundary(self.start)
-        return self.file.read(start, None if self.stop is None else max(0, self._boundary(self.stop) - start))
+        if self.stop is None:
+            return self.file.read(start)
+        if (stop := self._boundary(self.stop)) < start:
+            raise self._cannot_split()
+        return self.file.read(start, stop - start)
 
     def head(self, n_rows: int) -> Cells:
         size = 16 * WINDOW
@@ -94,11 +100,11 @@ class TextPiece(Piece):
 
     def prefix(self, size: int) -> tuple[bytes, bool]:
         """The whole lines among the piece's first bytes, and whether more follow."""
-        if self.stop is not None and self.start + size >= self.stop:
+        if self.start or (self.stop is not None and size >= self.stop):
             return self.read(), False
-        data = self.file.read(self._boundary(self.start), size)
-        if len(data) < size or self.start:
-            return self.read() if self.start or self.stop else data, False
+        data = self.file.read(0, size)
+        if len(data) < size:
+            return data, False
         line_feed = _line_feed(self.file, self.options)
         line_end = line_feed if line_feed in data else line_feed.replace(b"\n", b"\r")
         return b"".join(data.rpartition(line_end)[:2]), True
@@ -122,6 +128,11 @@ class TextPiece(Piece):
             if offset + size >= self.file.size:
                 return self.file.size
             if is_last:
-                raise DataError(f"{self.file.name} has no line feed in {size:,} bytes. Set split to false.")
+                raise self._cannot_split()
             size *= 16
         return 0
+
+    def _cannot_split(self) -> DataError:
+        return DataError(
+            f"{self.file.name} cannot be cut between rows near byte {self.stop or self.start:,}. Set split to false."
+        )

@@ -15,11 +15,11 @@ import pandas as pd
 import pyarrow as pa
 
 from ...ensemble.errors import DataError, SettingsError
-from ...ensemble.schema.arrow import pc
+from ...ensemble.schema.arrow import pc, whole
 from ...ensemble.schema.cells import to_strings
 from ...ensemble.schema.frames import check_names, names_of
 from ..filesystem import open_url, redact
-from .column_types import as_text, is_text_type, whole
+from .column_types import as_text, is_text_type
 from .files import FORMAT_OF_SUFFIX, suffixes_of
 
 _CODECS = {"": None, ".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}

@@ -1,0 +1,98 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.feature_extraction.text import CountVectorizer
+from table_files import customers
+
+from hedgerow.ensemble.errors import DataError
+from hedgerow.ensemble.schema import Survey, as_frame, text
+
+NAN = np.nan
+
+
+def schema_of(column_types=None, **columns):
+    return Survey.of_features(pd.DataFrame(columns), column_types).schema()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_floats_are_not_copied(dtype):
+    array = np.random.default_rng(0).random((50, 4)).astype(dtype)
+    schema = Survey.of_features(as_frame(array)).schema()
+    for table in (array, as_frame(array), as_frame(array)[10:], as_frame(array)[:1]):
+        assert np.shares_memory(schema.values(table), array)
+
+
+@pytest.mark.parametrize("copies", [1, 20])
+@pytest.mark.parametrize(
+    "cells",
+    [[1, 2, 3], [1.0, 2.0, 3.0], ["1", "2", "3"], ["1.0", 2, "3"], pd.Categorical([1, 2, 3], [3, 2, 1])],
+)
+def test_a_category_is_the_same_in_any_type(cells, copies):
+    frame = pd.concat([pd.DataFrame({"a": cells})] * copies)
+    for schema in (schema_of(a=["2", "1"]), schema_of({"a": "category"}, a=[2.0, 1.0])):
+        assert_array_equal(schema.values(frame)[:, 0], [0, 1, NAN] * copies)
+        assert schema.unseen(frame) == {"a": copies}
+
+
+def test_spelling_decides_where_meanings_clash():
+    schema = schema_of(code=["007", "07", "1.1", "1.10"], flag=[True, False] * 2)
+    frame = pd.DataFrame({"code": ["07", "7", "1.10"], "flag": ["TRUE", "False", None]})
+    assert_array_equal(schema.values(frame), [[1, 1], [NAN, 0], [3, NAN]])
+
+
+@pytest.mark.parametrize(
+    "columns", [["age", "balance"], ["age", "balance", "city", "active"], ["joined", "zip"]]
+)
+def test_one_row_is_encoded_as_it_is_among_many(columns):
+    table = customers().convert_dtypes().assign(city=lambda rows: rows.city.where(rows.age > 30))
+    schema = Survey.of_features(table[columns]).schema()
+    for frame in (table, customers()[columns[::-1]]):
+        assert_array_equal(
+            np.vstack([schema.values(frame[row : row + 1]) for row in range(40)]), schema.values(frame[:40])
+        )
+
+
+def test_extreme_numbers():
+    frame = pd.DataFrame({"a": pd.Series([np.inf, "-inf", 10**400, " 1e3 ", "?"], dtype=object)})
+    assert_array_equal(schema_of(a=[1.0]).values(frame)[:, 0], [np.inf, -np.inf, np.inf, 1000, NAN])
+
+
+def test_date_parts_agree_with_pandas():
+    dates = pd.Series(pd.date_range("1965-12-25", periods=300, freq="1999h")).where(lambda d: d.index != 5)
+    days = (dates - pd.Timestamp(0)).dt.total_seconds() / 86_400
+    expected = np.column_stack([days, dates.dt.month, dates.dt.day, dates.dt.weekday + 1, dates.dt.hour])
+    zoned = dates.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")
+    for cells in (dates, dates.astype(str), dates.astype(object), zoned, zoned.astype(str)):
+        assert_array_equal(schema_of(day=dates).values(pd.DataFrame({"day": cells})), expected)
+
+
+def test_terms_agree_with_scikit_learn():
+    random = np.random.default_rng(0)
+    words = ["Corn", "corn,", "US", "$5", "été", "wheat.", "price\n", "of"]
+    documents = [" ".join(random.choice(words, random.integers(0, 9))) for _ in range(60)]
+    frame = pd.DataFrame({"story": [*documents, None]})
+    schema = Survey.of_features(frame).schema()
+    counter = CountVectorizer(ngram_range=(1, 2), min_df=2, binary=True, token_pattern=r"\w+")
+    expected = counter.fit(documents).transform([*documents, ""]).sorted_indices()
+    assert [feature.term for feature in schema.features] == list(counter.get_feature_names_out())
+    starts, terms = schema.terms(frame)
+    assert (starts.tolist(), terms.tolist()) == (expected.indptr.tolist(), expected.indices.tolist())
+    assert_array_equal(schema.values(frame, [7, 2, 7]), expected[:, [7, 2, 7]].toarray())
+
+
+def test_the_vocabulary_keeps_the_commonest_terms(monkeypatch):
+    monkeypatch.setattr(text, "MAX_TERMS", 2)
+    assert schema_of({"a": "text"}, a=["z", "z", "z", "c", "c", "b", "b"]).columns[0].terms == ("b", "z")
+
+
+def test_columns_match_by_name_and_arrays_by_position():
+    schema = schema_of(width=[1.0], height=[2.0])
+    assert schema.values(pd.DataFrame({"extra": ["x"], "height": [2], "width": [1]})).tolist() == [[1, 2]]
+    assert schema.values([[1, 2]]).tolist() == [[1, 2]]
+    with pytest.raises(DataError, match="no column 'height'. Did you mean 'Height'"):
+        schema.values(pd.DataFrame({"width": [1], "Height": [2]}))
+    with pytest.raises(DataError, match="X has 3 features, but Hedgerow is expecting 2"):
+        schema.values(np.zeros((1, 3)))
+    with pytest.raises(DataError, match="'width' holds 'wide' at index 0"):
+        schema.values(pd.DataFrame({"width": ["wide"], "height": [2]}))
