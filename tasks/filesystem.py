@@ -1,7 +1,10 @@
 """Paths and URLs: the file system behind each, and how to show one without its secrets."""
 
+import contextlib
 import os
 import re
+import tempfile
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ..ensemble.errors import SettingsError
@@ -31,6 +34,29 @@ def open_url(url: str | os.PathLike) -> "tuple[AbstractFileSystem, str]":
         return fsspec.url_to_fs(url, **({"use_listings_cache": False} if "://" in url else {}))
     except (ImportError, ValueError) as error:
         raise SettingsError(redact(f"Cannot open {url}: {error}")) from None
+
+
+@contextlib.contextmanager
+def replacing(url: str | os.PathLike) -> Iterator[str]:
+    """A local path to write to, which takes the URL's place if all goes well."""
+    filesystem, path = open_url(url)
+    is_local = "file" in filesystem.protocol
+    if is_local:
+        path = os.path.realpath(path)
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        if os.path.exists(path) and not os.path.isfile(path):
+            raise SettingsError(f"Cannot write {url}: it is not a file.")
+    with tempfile.TemporaryDirectory(
+        prefix=".hedgerow-", dir=os.path.dirname(path) if is_local else None
+    ) as folder:
+        draft = os.path.join(folder, "table")
+        yield draft
+        if not is_local:
+            filesystem.put_file(draft, path)
+            return
+        if os.path.exists(path):
+            os.chmod(draft, os.stat(path).st_mode)
+        os.replace(draft, path)
 
 
 def redact(text: str) -> str:

@@ -22,6 +22,7 @@ MISSING_MARKS = (
     *("-", "--", "\N{EN DASH}", "\N{EM DASH}", "."),
 )
 NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
+LEADING_ZERO = r"^\+?0\d+$"  # makes a code of a number
 ISO_DATE = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?$"
 
 _PLAIN_DECIMAL = re.compile(r"([+-]?)0*([0-9]+?)(?:\.([0-9]*?)0*)?")

@@ -10,6 +10,7 @@ from ..errors import DataError
 from . import limits
 from .arrow import pc
 from .cells import (
+    LEADING_ZERO,
     NUMBER,
     CellTypeError,
     factorize,
@@ -137,6 +138,8 @@ class ColumnSurvey:
         is_number = pc.match_substring_regex(values, NUMBER).to_numpy(zero_copy_only=False)
         numbers, words = values.filter(is_number), values.filter(~is_number)
         if "number" not in self.value_types and not pc.any(pc.match_substring(numbers, ".")).as_py():
+            return False
+        if pc.any(pc.match_substring_regex(numbers, LEADING_ZERO)).as_py():
             return False
         if len(words) and are_strays(counts[is_number], counts[~is_number]):
             raise DataError(

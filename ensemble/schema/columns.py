@@ -68,6 +68,10 @@ class Column:
     def _vocabulary(self) -> pa.Array:
         return pa.array(self.terms, pa.large_string())
 
+    def index_or_nan(self, value: object) -> float:
+        index = self.lookup.find(value)
+        return index if index >= 0 else np.nan
+
     def find_terms(self, cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
         return find_terms(to_strings(cells), self._vocabulary)
 

@@ -19,6 +19,7 @@ from .text import distinct_pairs
 
 # Up to this many rows, a loop over the cells is quicker than asking pandas for each column.
 _FEW_ROWS = 16
+_PLAIN_NUMBERS = (float, int, np.float32, np.integer, np.bool_)
 
 
 @dataclass(frozen=True)
@@ -163,19 +164,21 @@ def _float_block(frame: pd.DataFrame, positions: list[int]) -> np.ndarray | None
 def _encode_cells(frame: pd.DataFrame, positions: list[int], columns: list[Column]) -> np.ndarray | None:
     """The short way for a few rows of plain numbers and categories. None if there is anything else."""
     encoded = []
-    for row in frame.to_numpy(object).tolist():
+    for row in [frame.iloc[0].tolist()] if len(frame) == 1 else frame.to_numpy(object).tolist():
         for position, column in zip(positions, columns, strict=True):
             cell = row[position]
-            is_float = type(cell) is float
-            if column.kind == "numeric" and (is_float or (type(cell) is int and cell.bit_length() < 64)):
-                encoded.append(cell)
-            elif column.kind != "category":
+            if type(cell) is str and column.kind == "category":
+                encoded.append(column.index_or_nan(cell))
+            elif column.kind not in ("numeric", "category"):
                 return None
-            elif cell is None or cell is pd.NA or (is_float and math.isnan(cell)):
+            elif cell is None or cell is pd.NA or (isinstance(cell, float) and math.isnan(cell)):
                 encoded.append(math.nan)
-            elif isinstance(cell, str | int):
-                index = column.lookup.find(cell)
-                encoded.append(index if index >= 0 else math.nan)
+            elif not isinstance(cell, _PLAIN_NUMBERS) or not -(2**53) < cell < 2**53:
+                return None
+            elif column.kind == "numeric":
+                encoded.append(cell)
+            elif cell == int(cell):
+                encoded.append(column.index_or_nan(cell))
             else:
                 return None
     return np.array(encoded, np.float64).reshape(len(frame), len(columns))

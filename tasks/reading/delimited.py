@@ -69,13 +69,13 @@ def _sniff_delimiter(text: str, quote: str) -> str:
             except duckdb.Error:
                 continue
 
-    def width(delimiter: str) -> tuple[int, int]:
-        """The header's width, where the first filled rows agree on it."""
+    def merit(delimiter: str) -> tuple[int, int]:
+        """How many rows are as wide as the header, and that width."""
         rows = list(itertools.islice(_reader(text, delimiter, quote), ROWS_TO_SEE))
-        index = find_header(rows) or 0
-        return (-index, len(rows[index])) if rows and len(rows[index]) > 1 else (-len(rows) - 1, 0)
+        width = len(rows[find_header(rows) or 0]) if rows else 0
+        return (sum(len(row) == width for row in rows), width) if width > 1 else (0, 0)
 
-    return max(dict.fromkeys([",", *proposals]), key=width)
+    return max(dict.fromkeys([",", *proposals]), key=merit)
 
 
 @lru_cache(maxsize=64)

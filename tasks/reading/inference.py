@@ -10,12 +10,11 @@ from pandas.tseries.api import guess_datetime_format
 
 from ...ensemble.errors import DataError
 from ...ensemble.schema.arrow import pc
-from ...ensemble.schema.cells import without_marks
+from ...ensemble.schema.cells import LEADING_ZERO, without_marks
 from ...ensemble.schema.column_survey import IDENTIFIER_SHARE, MIN_IDENTIFIERS, are_strays
 from .column_types import STORED, TEXT, ColumnType, as_text, is_date_type, is_number_type, is_text_type
 from .options import ReadOptions
 
-_LEADING_ZERO = r"^\+?0\d+$"
 _TOO_LONG_FOR_A_FLOAT = r"^\d{17,}$"
 _DATE_SHAPE = r"^(\pL+,? )?(\d{1,4}|\pL{3,9})[ ./-]+(\d{1,2}|\pL{3,9})[ ./,-]+\d{1,4}\b"
 _IDENTIFIER_NAME = re.compile(
@@ -133,7 +132,7 @@ class Inference:
             return TEXT if len(spellings) > 1 else self.number_type(name)
         if written.fits(ColumnType("boolean")).all():
             return ColumnType("boolean")
-        if written.matching(_LEADING_ZERO).any() or written.matching(_TOO_LONG_FOR_A_FLOAT).all():
+        if written.matching(LEADING_ZERO).any() or written.matching(_TOO_LONG_FOR_A_FLOAT).all():
             return TEXT
         if _may_be_numbers(written):
             return self.number_type(name)

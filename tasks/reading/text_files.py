@@ -110,7 +110,7 @@ class TextPiece(Piece):
         return b"".join(data.rpartition(line_end)[:2]), True
 
     def check_progress(self, n_rows: int, size: int) -> None:
-        if n_rows < 2 and size > _LONGEST_RECORD:
+        if n_rows < 2 and size >= _LONGEST_RECORD:
             raise DataError(f"{self.file.name} has a row of more than {_LONGEST_RECORD:,} bytes, the limit.")
 
     def lines_before(self) -> int:

@@ -53,12 +53,12 @@ class WorkbookPiece(Piece):
             names = (
                 visible if wanted is None else [name for name in workbook.sheet_names if name == str(wanted)]
             )
-            sheets = [workbook.get_sheet_by_name(name) for name in names]
+            sheets = [workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names]
             tables = [sheet for sheet in sheets if sheet.height > 1 and sheet.width > 1]
             tables = tables or [sheet for sheet in sheets if sheet.height] or sheets[:1]
             if len(tables) == 1:
                 return tables[0].name, tables[0].to_python(skip_empty_area=False)
-        except (CalamineError, zipfile.BadZipFile) as error:
+        except (CalamineError, zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
             raise DataError(f"{self.file.name} cannot be read as a spreadsheet: {error}") from error
         problem = "several sheets with tables" if tables else f"no sheet {wanted!r}"
         raise DataError(f"{self.file.name} has {problem}. Set sheet to one of {workbook.sheet_names}.")

@@ -1,11 +1,9 @@
 """Writes a table part by part. The file appears whole or not at all."""
 
-import contextlib
 import itertools
 import json
 import math
 import os
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -18,7 +16,7 @@ from ...ensemble.errors import DataError, SettingsError
 from ...ensemble.schema.arrow import pc, whole
 from ...ensemble.schema.cells import to_strings
 from ...ensemble.schema.frames import check_names, names_of
-from ..filesystem import open_url, redact
+from ..filesystem import redact, replacing
 from .column_types import as_text, is_text_type
 from .files import FORMAT_OF_SUFFIX, suffixes_of
 
@@ -33,7 +31,7 @@ def write_table(frames: Iterable[pd.DataFrame] | pd.DataFrame, url: str | os.Pat
     url = os.fspath(url)
     write = _writer_for(url)
     tables = map(_to_arrow, [frames] if isinstance(frames, pd.DataFrame) else frames)
-    with _replacing(url) as path:
+    with replacing(url) as path:
         first = next(tables, pa.table({}))
         write(itertools.chain([first], (table.select(first.column_names) for table in tables)), path)
 
@@ -47,29 +45,6 @@ def _writer_for(url: str) -> Callable[[Iterator[pa.Table], str], None]:
     if not compression and (name == "parquet" or suffix == ".xlsx"):
         return _write_parquet if name == "parquet" else _write_sheet
     raise SettingsError(f"Cannot write {redact(url)}: end its name in .csv, .tsv, .parquet, .jsonl or .xlsx.")
-
-
-@contextlib.contextmanager
-def _replacing(url: str) -> Iterator[str]:
-    """A local path to write to, which takes the URL's place if all goes well."""
-    filesystem, path = open_url(url)
-    is_local = "file" in filesystem.protocol
-    if is_local:
-        path = os.path.realpath(path)
-        os.makedirs(os.path.dirname(path), exist_ok=True)
-        if os.path.exists(path) and not os.path.isfile(path):
-            raise SettingsError(f"Cannot write {url}: it is not a file.")
-    with tempfile.TemporaryDirectory(
-        prefix=".hedgerow-", dir=os.path.dirname(path) if is_local else None
-    ) as folder:
-        draft = os.path.join(folder, "table")
-        yield draft
-        if not is_local:
-            filesystem.put_file(draft, path)
-            return
-        if os.path.exists(path):
-            os.chmod(draft, os.stat(path).st_mode)
-        os.replace(draft, path)
 
 
 def _to_arrow(frame: pd.DataFrame) -> pa.Table:

@@ -97,8 +97,8 @@ def test_files_with_other_columns_are_refused(tmp_path):
         read_table(paths)
 
 
-def test_a_json_key_that_appears_late(tmp_path, small_sample):
-    path = saved(tmp_path, '{"a": 1}\n' * 30 + '{"a": 2, "b": 0.5}\n', "t.jsonl")
+def test_a_json_key_that_appears_late(tmp_path, small_pieces, small_sample):
+    path = saved(tmp_path, '{"a": 1}\n' * 300 + '{"a": 2, "b": 0.5}\n', "t.jsonl")
     with pytest.raises(DataError, match="column 'b'.*column_types"):
         read_table(path)
     assert read_table(path, column_types={"b": "numeric"}).b.dropna().tolist() == [0.5]

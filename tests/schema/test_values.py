@@ -61,7 +61,7 @@ def test_extreme_numbers():
 def test_date_parts_agree_with_pandas():
     dates = pd.Series(pd.date_range("1965-12-25", periods=300, freq="1999h")).where(lambda d: d.index != 5)
     days = (dates - pd.Timestamp(0)).dt.total_seconds() / 86_400
-    expected = np.column_stack([days, dates.dt.month, dates.dt.day, dates.dt.weekday + 1, dates.dt.hour])
+    expected = np.column_stack([days, dates.dt.month, dates.dt.day, dates.dt.day_of_week + 1, dates.dt.hour])
     zoned = dates.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")
     for cells in (dates, dates.astype(str), dates.astype(object), zoned, zoned.astype(str)):
         assert_array_equal(schema_of(day=dates).values(pd.DataFrame({"day": cells})), expected)
