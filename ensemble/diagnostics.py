@@ -105,22 +105,25 @@ def generalization_terms(model: Classifier, n_rows: int, margin: float = 0.1) ->
 def suspects(model: Classifier, X: Any, y: Any) -> pd.DataFrame:
     """Training rows by their mean weight over the rounds, heaviest first: likely outliers or wrong labels.
 
-    An average row has `weight` 1. `first` and `second` are its two leading classes. A model that does not
-    boost weighs a row by how much it doubts the label.
+    The mean is geometric, so that a row must be heavy throughout, and an average row has `weight` 1. A model
+    that does not boost weighs a row by its doubt of the label. `first` and `second` are the leading classes.
     """
     schema, labels = model.schema_, _labels(model, X, y)
     if (labels < 0).any():
         raise DataError("Suspects are sought among training rows, but y has a class that training never saw")
     voter = model.with_voting("alpha") if isinstance(model, AdaBoostClassifier) else model
-    weight, stages = np.zeros(len(labels)), rounds_of(model)
+    stages, truth, logs = rounds_of(model), _truth(labels, len(schema.classes)), np.zeros(len(labels))
+    if not isinstance(model, AdaBoostClassifier | RealAdaBoostClassifier):
+        stages = stages[-1:]
+    scores: list[np.ndarray] = []
     for scores in staged_scores(model, voter.committees_, X, stages):
-        own = _row_weights(voter, scores, _truth(labels, len(schema.classes)))
-        weight += own / max(own.mean(), 1e-300) / len(stages)
+        logs += np.log(_row_weights(voter, scores, truth) + 1e-300) / len(stages)
+    weight = _sum_of_exp(logs[None])
 
     # Boosting ends by fitting even a wrong label, often with certainty, so rank the classes by their votes.
     leading = schema.class_array()[np.argsort(-_votes(voter, scores, stages[-1]), axis=0, kind="stable")[:2]]
     table = pd.DataFrame(
-        {"weight": weight, "first": leading[0], "second": leading[1]},
+        {"weight": weight / weight.mean(), "first": leading[0], "second": leading[1]},
         X.index if isinstance(X, pd.DataFrame) else None,
     )
     if not schema.multi_label:

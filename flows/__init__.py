@@ -4,11 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .comparison_flow import compare
     from .orchestration import score, train
 
 # Importing Prefect takes over a second, so each flow is loaded from its module on first use.
-_FLOWS = {"train": "orchestration", "score": "orchestration"}
-__all__ = ["score", "train"]
+_FLOWS = {"train": "orchestration", "score": "orchestration", "compare": "comparison_flow"}
+__all__ = ["compare", "score", "train"]
 
 
 def __getattr__(name: str) -> Any:

@@ -23,6 +23,7 @@ COMMANDS = {
     "train": "fit a model, judge it, and promote it if it is no worse than the champion",
     "predict": "add a stored model's predictions to a table",
     "evaluate": "score a stored model on labelled rows",
+    "compare": "cross-validate methods on data sets, and set them against C4.5",
     "models": "list the models in a store, or one model's history",
     "show": "describe a stored version",
     "export": "write a stored model as SQL, ONNX or Graphviz",
