@@ -5,7 +5,7 @@ They see a matrix of numbers: the numeric features, then a 0/1 column for each c
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -184,8 +184,8 @@ class ForeignFitted(Fitted):
     def predictor(self) -> Predictor:
         return ForeignPredictor(self.schema, self.committees)
 
-    @cached_property
-    def digest(self) -> str:
+    def _sections(self, schema: dict[str, Any]) -> Iterator[bytes]:
         raise ModelFormatError(
-            "A model made of scikit-learn classifiers cannot be saved, so it has no digest"
+            "A model whose members are not C4.5 trees cannot be saved, and has no digest: "
+            "that would take a pickle, and models are data"
         )
