@@ -24,12 +24,7 @@ QUICK = {
 }
 
 
-@parametrize_with_checks(
-    [AutoClassifier(QUICK)],
-    expected_failed_checks=lambda _: {
-        "check_sample_weight_equivalence_on_dense_data": "a row's copies would fall in different folds"
-    },
-)
+@parametrize_with_checks([AutoClassifier(QUICK)])
 def test_estimator_checks(estimator, check):
     check(estimator)
 
