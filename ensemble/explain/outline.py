@@ -90,7 +90,7 @@ def _answer(tree: Tree, index: int, child: int, feature: Feature) -> str:
     else:
         answer = comparison(feature, float(node["threshold"]), bool(side))
     takes_missing = node["missing"] != BLEND and node["missing"] == side and feature.term is None
-    return f"{answer} or missing" if takes_missing else answer
+    return f"{answer}, or missing" if takes_missing else answer
 
 
 def _verdict(tree: Tree, index: int, voting: Voting, schema: Schema) -> str:
