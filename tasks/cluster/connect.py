@@ -97,7 +97,11 @@ def _start(cluster_class: Any, arguments: dict[str, Any], workers: int | None, a
     try:
         return cluster_class(**arguments)
     except Exception as error:  # Every class has its own ways to fail, and its arguments may hold secrets.
-        raise ClusterError(redact(f"Cannot start {cluster_class.__name__}: {error}")) from None
+        message = f"Cannot start {cluster_class.__name__}: {error}"
+        for name, value in arguments.items():
+            if isinstance(value, str) and value and redact(f"{name}=x") != f"{name}=x":
+                message = message.replace(value, "***")
+        raise ClusterError(redact(message)) from None
 
 
 def _local_arguments(most: int | None, adapt: Any) -> dict[str, Any]:

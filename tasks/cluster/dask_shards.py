@@ -26,6 +26,7 @@ class DaskShards:
         self._seats = list(dict.fromkeys(span.seat for span in layout.spans))
         self._may_start_again, self._useful = may_start_again, team.useful_workers(layout.n_rows)
         self._branches = team.branches(self._seats)
+        self._has_table: dict[Seat, bool] = {}  # Of the members that have been considered for a copy.
         team.demand(self._useful)
 
     def sum(self, step: Callable[..., Result], *args: Any) -> Result:
@@ -51,14 +52,14 @@ class DaskShards:
         self, task: Callable[[Shards, Item], Result], items: Sequence[Item]
     ) -> Iterator[tuple[Item, Result]]:
         """Hands out items as threads fall free, so that a worker that joins takes its share."""
-        team, waiting = self._team, deque(items)
+        team, has_table, waiting = self._team, self._has_table, deque(items)
         team.demand(len(waiting))
-        has_table: dict[Seat, bool] = {}
         copying: dict[Future, Seat] = {}
         running: dict[Future, tuple[Item, Seat]] = {}
         load: Counter[Seat] = Counter()
         while waiting or running:
-            newcomers = [seat for seat in team.threads if seat not in has_table][: len(waiting)]
+            newcomers = [seat for seat in team.threads if seat not in has_table]
+            del newcomers[max(0, len(waiting) - len(copying)) :]
             for seat, room in team.each("room", dict.fromkeys(newcomers, ())).items():
                 has_table[seat] = False
                 if self._fits(room, team.threads[seat]):

@@ -55,38 +55,45 @@ class DaskTeam(Team):
         self._refusals: dict[Seat, str] = {}
         self._has_started, self._next_poll = False, 0.0
         self._losses, self._progress = 0, None
-        self._largest_answer = self._wanted_threads = 0
+        self._largest_answer = self._wanted_threads = self._false_starts = 0
         self._rows_per_worker: int = dask.config.get("hedgerow.rows-per-worker")
 
     # Membership
 
     def muster(self) -> None:
-        is_first = not self._has_started
         self._line.begin(self._line.attempt + 1)
         self.demand(len(self.partitions))
         patience = seconds("hedgerow.wait-for-workers")
         deadline, pause = time.monotonic() + patience, 0.002
-        while True:
-            self._refresh()
-            if is_first and self._refusals:
-                raise ClusterError(next(iter(self._refusals.values())))
-            # At the start every worker is checked. Later, those still getting ready can join when they are.
-            all_in = len(self.threads) == len(self._actors) or not is_first or time.monotonic() > deadline
-            if self.threads and all_in and self._frames_are_computed():
-                break
+        while not self._is_ready(is_late=time.monotonic() > deadline):
             if not self.threads and time.monotonic() > deadline:
-                causes = [*self._roster.stalled.values(), *self._refusals.values()]
-                cause = (
-                    causes[0] if causes else "its workers are busy" if self._actors else "it has no workers"
+                raise ClusterError(
+                    f"The cluster had no worker to offer for {patience:g} s: {self._why_none()}."
                 )
-                raise ClusterError(f"The cluster had no worker to offer for {patience:g} s: {cause}.")
-            if not self._actors or pause > 0.05:
+            if not self._actors or pause > 0.05:  # Asking takes longer than a ready cluster does to answer.
                 self._roster.demand(self._wanted_threads)
             time.sleep(pause)
             pause = min(1.2 * pause, _POLL_SECONDS / 2)
-        if is_first and not self._client.sync(self._reaches_workers):
+        if not self._has_started and not self._client.sync(self._reaches_workers):
             self._line.proxy = self._client.scheduler
         self._has_started = True
+
+    def _is_ready(self, is_late: bool) -> bool:
+        """At the start, every worker is checked. Later, those still getting ready join when they are."""
+        self._refresh()
+        if not self._has_started and self._refusals:
+            raise ClusterError(next(iter(self._refusals.values())))
+        if not self.threads and self._false_starts >= _MOST_LOSSES * max(1, len(self._actors)):
+            raise ClusterError(
+                f"{self._false_starts} workers were lost while they loaded Hedgerow, which takes about 300 MB. "
+                "Look in their logs for a lack of memory."
+            )
+        all_in = self._has_started or is_late or len(self.threads) == len(self._actors)
+        return bool(self.threads) and all_in and self._frames_are_computed()
+
+    def _why_none(self) -> str:
+        causes = [*self._roster.stalled.values(), *self._refusals.values()]
+        return causes[0] if causes else "its workers are busy" if self._actors else "it has no workers"
 
     def demand(self, threads: int) -> None:
         self._wanted_threads = min(max(threads, 1), _MOST_THREADS_ASKED)
@@ -97,7 +104,7 @@ class DaskTeam(Team):
         if self._losses >= _MOST_LOSSES:
             raise ClusterError(
                 f"Gave up after losing a worker {self._losses} times at the same point; last, {loss}. "
-                "The work itself may be killing them: look in their logs for a lack of memory."
+                "Look in the workers' logs for a lack of memory, or of a route to each other."
             ) from loss
         logger.warning("Carrying on after %s.", loss)
         time.sleep(0.05 * 2**self._losses)  # The scheduler may not have noticed yet.
@@ -120,8 +127,10 @@ class DaskTeam(Team):
                 self._refusals.pop(seat, None)
                 if self.threads.pop(seat, None):
                     losses.append(roster.why_gone(seat.address))
+                else:
+                    self._false_starts += 1
             elif actor.status == "finished":
-                self.threads[seat] = roster.threads[seat.address]
+                self.threads[seat], self._false_starts = roster.threads[seat.address], 0
             elif actor.status == "error" and seat not in self._refusals:
                 self._refusals[seat] = redact(f"Worker {seat.address} cannot take part: {actor.exception()}")
                 if self._has_started:

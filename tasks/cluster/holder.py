@@ -24,7 +24,7 @@ from .spans import Seat, Span, cover, divide
 
 Labelled = tuple[pd.DataFrame, Any, np.ndarray | None]
 
-_FEWEST_SHARD_ROWS = 25_000  # Below this, a thread costs more than it saves.
+_SHARD_ROWS, _SHARD_BYTES = 25_000, 2_000_000  # With less of both, a thread costs more than it saves.
 _BLOCKS_IN_MEMORY = 16  # So many blocks for each thread would fill a worker.
 
 
@@ -163,7 +163,8 @@ class Holder:
         start, stop = sources[0].start, sources[-1].stop
         size = (stop - start) * (row_bytes + state_bytes)
         on_disk = size > self._memory.spare()
-        threads = max(1, min(self._threads.count, (stop - start) // _FEWEST_SHARD_ROWS))
+        worthwhile = max(1, (stop - start) // _SHARD_ROWS, (stop - start) * row_bytes // _SHARD_BYTES)
+        threads = min(self._threads.count, worthwhile)
         count = min(stop - start, threads * -(-size // (threads * self._block_bytes)))
 
         def build(rows: tuple[int, int]) -> Block:

@@ -32,8 +32,8 @@ _USABLE = 0.65  # Dask pauses a worker at 80% of its limit. Histograms and jobs 
 class Room:
     """In bytes."""
 
-    limit: int
-    spare: int
+    free: int  # Up to the limit.
+    spare: int  # For rows.
     disk: int
 
 
@@ -53,11 +53,12 @@ class Memory:
         return self.spare() > abs(self._at_start) / 2
 
     def room(self) -> Room:
-        return Room(self.limit, self.spare(), shutil.disk_usage(self.folder).free)
+        free = self.limit - self._process.memory_info().rss
+        return Room(free, self.spare(), shutil.disk_usage(self.folder).free)
 
 
 def reuse_freed_memory() -> None:
-    """Dask has glibc return all but small blocks at once, and then a histogram costs more to touch than to fill."""
+    """Dask has glibc give memory back at once, and then a histogram costs more to touch than to fill."""
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3
         mallopt = ctypes.CDLL(None).mallopt

@@ -12,9 +12,8 @@ import numpy as np
 from ...ensemble.encoding.binning import Binning, MaxBins, sample_rows
 from ...ensemble.errors import DataError
 from ...ensemble.schema import Schema, Survey
-from .errors import ClusterError
+from .capacity import refuse_what_cannot_fit, state_bytes_a_row
 from .holder import Batch, Reading
-from .memory import Room
 from .spans import Seat, Span, cover, divide
 from .team import Team
 
@@ -67,8 +66,9 @@ class Table:
         if self._binning is None:
             self._finish_survey()
             self.schema = self._survey.schema()
-            self._refuse_what_cannot_fit()
-            self._binning = self._choose_bins()
+            binning = self._choose_bins()
+            refuse_what_cannot_fit(self._team, self.n_rows, self.schema, binning)
+            self._binning = binning
         self._encode_missing(self._binning)
 
         team, (spans, _) = self._team, self._take_stock()
@@ -76,7 +76,7 @@ class Table:
         sharers = team.sharers(self.n_rows)
         shares = divide(0, self.n_rows, [team.threads[seat] for seat in sharers])
         sources = {seat: cover(spans, *share) for seat, share in zip(sharers, shares, strict=True)}
-        state_bytes = _state_bytes(self.schema)
+        state_bytes = state_bytes_a_row(self.schema)
         team.each(
             "gather", {seat: (parts, row_bytes, state_bytes) for seat, parts in sources.items() if parts}
         )
@@ -129,28 +129,3 @@ class Table:
             (replace(batch, partitions=None) if batch.number in homes else batch, start, stop)
             for batch, (start, stop) in zip(self._batches, ranges, strict=True)
         ]
-
-    def _refuse_what_cannot_fit(self) -> None:
-        sharers = self._team.sharers(self.n_rows)
-        rooms: dict[Seat, Room] = self._team.each("room", dict.fromkeys(sharers, ()))
-        row_bytes = 2 * (len(self.schema.features) - self.schema.n_terms) + 4
-        # While rows are dealt out, a worker has them twice. Afterwards it has them and the learner's state.
-        size = self.n_rows * (row_bytes + max(row_bytes, _state_bytes(self.schema)))
-        all_threads = sum(self._team.threads[seat] for seat in sharers)
-        for seat, room in rooms.items():
-            share = size * self._team.threads[seat] // all_threads
-            if share > max(room.spare, room.disk):
-                raise ClusterError(
-                    f"{self.n_rows:,} rows need {_megabytes(size)} to train on, {_megabytes(share)} of it in "
-                    f"{seat.address}, which has {_megabytes(room.spare)} of memory and {_megabytes(room.disk)} "
-                    "of disk to spare. Add workers, memory or disk."
-                )
-
-
-def _state_bytes(schema: Schema) -> int:
-    n_classes = len(schema.classes)
-    return 64 + (16 * n_classes if n_classes > 2 or schema.multi_label else 0)
-
-
-def _megabytes(size: int) -> str:
-    return f"{max(size, 0) / 1e6:,.0f} MB"

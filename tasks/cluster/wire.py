@@ -27,6 +27,10 @@ class Wire:
         self._socket, stream.socket = stream.socket, socket.socket()
         comm.abort()
         self._socket.settimeout(_IDLE_SECONDS)
+        if hasattr(
+            socket, "TCP_USER_TIMEOUT"
+        ):  # An answer may wait unread for as long as another step takes.
+            self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 0)
         self._on_idle = on_idle
         self.close = weakref.finalize(self, self._socket.close)
 

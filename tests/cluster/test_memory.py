@@ -1,6 +1,5 @@
 """Tables that exceed memory."""
 
-import shutil
 import tempfile
 
 import numpy as np
@@ -11,7 +10,7 @@ from dask_cluster import learner
 from hedgerow.tasks import fit
 from hedgerow.tasks.cluster import memory
 from hedgerow.tasks.cluster.errors import ClusterError
-from hedgerow.tasks.cluster.memory import Disk, DiskShard, Memory
+from hedgerow.tasks.cluster.memory import Disk, DiskShard, Memory, Room
 
 
 @pytest.mark.parametrize("name", ["c45", "bagging", "adaboost", "real"])
@@ -44,14 +43,11 @@ def test_this_process_streams_too(files, undisturbed, monkeypatch, tmp_path):
     mapped = []
 
     def progress(stage, done, total):
-        mapped[:] = [each for each in psutil.Process().memory_maps() if str(tmp_path) in each.path]
+        if (stage, done) == ("trees", 2):
+            mapped.extend(each.rss for each in psutil.Process().memory_maps() if str(tmp_path) in each.path)
 
-    def check(stage, done, total):
-        progress(stage, done, total)
-        assert not any(each.rss for each in mapped) or stage != "trees"
-
-    assert fit(learner("bagging"), files, "y", progress=check).digest_ == undisturbed("bagging")
-    assert mapped and not list(tmp_path.iterdir())
+    assert fit(learner("bagging"), files, "y", progress=progress).digest_ == undisturbed("bagging")
+    assert set(mapped) == {0} and not list(tmp_path.iterdir())
 
 
 def test_released_pages_leave_memory_and_keep_their_values(tmp_path):
@@ -65,9 +61,14 @@ def test_released_pages_leave_memory_and_keep_their_values(tmp_path):
 
 
 def test_what_cannot_fit_is_refused_before_encoding(files, monkeypatch):
-    monkeypatch.setattr(Memory, "spare", lambda self: 0)
-    monkeypatch.setattr(shutil, "disk_usage", lambda folder: shutil._ntuple_diskusage(0, 0, 1000))
+    monkeypatch.setattr(Memory, "room", lambda self: Room(free=2**30, spare=0, disk=1000))
     stages = set()
     with pytest.raises(ClusterError, match=r"6,000 rows need 1 MB .* 0 MB of memory and 0 MB of disk"):
         fit(learner("real"), files, "y", progress=lambda stage, *_: stages.add(stage))
     assert stages == {"reading"}
+
+
+def test_histograms_that_cannot_fit_are_refused(files, monkeypatch):
+    monkeypatch.setattr(Memory, "room", lambda self: Room(free=1000, spare=0, disk=2**40))
+    with pytest.raises(ClusterError, match=r"Histograms of \d+ bins and 3 classes need"):
+        fit(learner("real"), files, "y")

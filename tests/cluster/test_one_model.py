@@ -14,7 +14,13 @@ from dask_cluster import digest_in_memory, learner, noisy_table, wait_until, wri
 from distributed import Client
 from sklearn.tree import DecisionTreeClassifier
 
-from hedgerow.ensemble import AdaBoostClassifier, BaggingClassifier, C45Classifier, RealAdaBoostClassifier
+from hedgerow.ensemble import (
+    AdaBoostClassifier,
+    AutoClassifier,
+    BaggingClassifier,
+    C45Classifier,
+    RealAdaBoostClassifier,
+)
 from hedgerow.ensemble.errors import DataError, SettingsError
 from hedgerow.tasks import fit
 from hedgerow.tasks.cluster import table as table_module
@@ -111,6 +117,14 @@ def test_weights_text_a_filter_and_unlabelled_rows(cluster, table, tmp_path, nam
 
     folder, client = write_parts(frame, tmp_path, 7), cluster.resize(2)
     assert fit(model, folder, "y", client=client, weight="w", keep=lambda f: f[f.c > -1]).digest_ == expected
+
+
+def test_foreign_learners_and_blends(cluster, table, files):
+    client, stump = cluster.resize(2), DecisionTreeClassifier(max_depth=2)
+    candidates = {name: learner(name, 3) for name in ("bagging", "adaboost", "real")}
+    for model in (BaggingClassifier(stump, 3), AdaBoostClassifier(stump, 3), AutoClassifier(candidates)):
+        expected = model.fit(table.drop(columns="y"), table.y).predict_proba(table)
+        np.testing.assert_array_equal(fit(model, files, "y", client=client).predict_proba(table), expected)
 
 
 def test_early_stopping_is_one_decision(cluster, table, files):

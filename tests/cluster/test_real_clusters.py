@@ -171,3 +171,21 @@ def test_a_scheduler_that_is_not_there_is_named():
     impatient = dask.config.set({"distributed.comm.timeouts.connect": "200ms"})
     with impatient, pytest.raises(ClusterError, match=f"scheduler at {address}"), open_cluster(address):
         pass
+
+
+def test_workers_in_this_process(files, undisturbed):
+    arguments = {"processes": False, "protocol": "inproc://", "host": None}
+    with dask.config.set(SMALL_SHARDS), open_cluster(arguments=arguments, workers=3) as client:
+        for name in ("bagging", "real"):
+            assert fit(learner(name), files, "y", client=client).digest_ == undisturbed(name)
+
+
+def test_a_class_that_fails_to_start_keeps_its_secrets():
+    class Cloud:
+        def __init__(self, api_token, region):
+            raise RuntimeError(f"{api_token} is not valid in {region}")
+
+    arguments = {"api_token": "hunter2hunter2", "region": "north"}
+    with pytest.raises(ClusterError) as raised, open_cluster(cluster_class=Cloud, arguments=arguments):
+        pass
+    assert str(raised.value) == "Cannot start Cloud: *** is not valid in north"

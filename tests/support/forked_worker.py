@@ -5,7 +5,7 @@ import logging
 import os
 
 import dask.config
-import dask.dataframe  # noqa: F401
+import dask.dataframe
 import numpy as np
 from distributed import Worker
 
