@@ -49,6 +49,7 @@ def fit(
     client : the Dask cluster to use. Without one, the work is done on this process's threads.
     weight : a column of case weights.
     keep : is applied to each partition first, and returns the rows and columns to learn from.
+        Strings from files reach it as Arrow dictionaries.
     checkpoint : a folder or URL for finished trees. A run with the same rows and settings resumes from them.
     progress : is called with the name of a stage, the steps done and the steps in all.
     """

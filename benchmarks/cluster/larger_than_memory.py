@@ -54,9 +54,8 @@ def main() -> None:
             busy = client.run(lambda: round(sum(psutil.Process().cpu_times()[:2])))
 
     test = generated(200_000, seed=10**6)
-    print(
-        f"{seconds:.0f} s, workers' CPU {list(busy.values())} s, test error {1 - model.score(test, test.y):.2%}"
-    )
+    error = 1 - model.score(test, test.y)
+    print(f"{seconds:.0f} s, workers' CPU {list(busy.values())} s, test error {error:.2%}")
     print(f"peak memory: driver with scheduler {driver} MB, workers {peaks} MB")
 
 

@@ -63,9 +63,7 @@ def main() -> None:
     parser.add_argument("--workers", type=int, nargs="+", default=range(1, 9))
     options = parser.parse_args()
 
-    print(
-        "| Workers | Steps | Driver sends | Driver receives | Busiest worker receives | All workers send | Digest |"
-    )
+    print("| Workers | Steps | Driver sends | Driver receives | Most a worker receives | All send | Digest |")
     cluster, (ours, theirs) = Cluster(), Pipe()
     with tempfile.TemporaryDirectory() as folder:
         write_generated(folder, options.rows, 125_000)

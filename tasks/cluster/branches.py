@@ -9,7 +9,7 @@ from concurrent.futures import Future, wait
 from functools import reduce
 from typing import Any
 
-from distributed.comm import connect
+from distributed.comm.core import connect
 from distributed.protocol.pickle import dumps
 
 from ...ensemble.shards import add
@@ -83,7 +83,8 @@ class _Branch:
 
     async def _open_wire(self) -> Wire:
         try:
-            comm = await connect(self._seat.address, **self._line.pool.connection_args)
+            security: Any = self._line.pool.connection_args
+            comm = await connect(self._seat.address, **security)
             await comm.write({"op": OPEN_WIRE, "key": self._seat.key, "place": self._place})
             if await comm.read() == "OK":
                 return Wire(comm, self._on_idle)

@@ -85,7 +85,7 @@ class DaskTeam(Team):
             raise ClusterError(next(iter(self._refusals.values())))
         if not self.threads and self._false_starts >= _MOST_LOSSES * max(1, len(self._actors)):
             raise ClusterError(
-                f"{self._false_starts} workers were lost while they loaded Hedgerow, which takes about 300 MB. "
+                f"{self._false_starts} workers were lost while loading Hedgerow, which takes about 300 MB. "
                 "Look in their logs for a lack of memory."
             )
         all_in = self._has_started or is_late or len(self.threads) == len(self._actors)

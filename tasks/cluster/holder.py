@@ -133,7 +133,7 @@ class Holder:
         return filter(None, (self._label(partition, batch.reading) for partition in batch.partitions))
 
     def _label(self, partition: Partition | Computed, reading: Reading) -> Labelled | None:
-        frame = self._read(partition)
+        frame = self._read(partition, compact=True)
         if len(frame) and reading.keep:
             frame = reading.keep(frame)
         if not len(frame):
@@ -141,11 +141,11 @@ class Holder:
         X, y, weights, _ = split_target(frame, reading.target, reading.weight)
         return (X, y, weights) if len(X) else None
 
-    def _read(self, partition: Partition | Computed) -> pd.DataFrame:
+    def _read(self, partition: Partition | Computed, compact: bool = False) -> pd.DataFrame:
         if isinstance(partition, Computed):
             assert self._peers
             return self._peers.fetch(partition)
-        return patiently(partition.read)
+        return patiently(getattr(partition, "read_compact", partition.read) if compact else partition.read)
 
     # From encoded rows, wherever they are, to shards
 
