@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -35,32 +36,18 @@ Candidates = dict[str, Any]
 
 def default_candidates(n_rows: int, multi_label: bool = False) -> Candidates:
     """Each errs in its own way, which is what makes a blend better than its parts."""
+    candidates: Candidates = {"logistic boosting": RealAdaBoostClassifier()}
     if n_rows <= SMALL_TABLE:
-        sparing = {"patience": None, "max_samples": 1.0}
-        candidates: Candidates = {
-            "logistic boosting": RealAdaBoostClassifier(
-                "logistic",
-                200,
-                max_depth=6,
-                learning_rate=0.1,
-                max_features=0.15,
-                smoothing=0.3,
-                min_weight=0.1,
-                **sparing,
+        # Few rows say little about when to stop. Many short steps on few features overfit too slowly to care.
+        random_trees = partial(RealAdaBoostClassifier, max_depth=7, patience=None)
+        candidates = {
+            "logistic boosting": random_trees(
+                "logistic", 250, learning_rate=0.1, max_features=0.1, smoothing=0.3, min_weight=0.1
             ),
-            "exponential boosting": RealAdaBoostClassifier(
-                "exponential",
-                150,
-                max_depth=5,
-                learning_rate=0.2,
-                max_features=0.2,
-                smoothing=1.0,
-                min_weight=0.3,
-                **sparing,
+            "exponential boosting": random_trees(
+                "exponential", 200, learning_rate=0.2, max_features=0.125, smoothing=2.0, min_weight=0.3
             ),
         }
-    else:
-        candidates = {"logistic boosting": RealAdaBoostClassifier()}
     if not multi_label:
         forest_tree = C45Classifier(
             min_cases=1, prune=False, subsets=True, max_features="sqrt", mdl_correction=False

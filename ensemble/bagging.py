@@ -26,6 +26,7 @@ class BaggingClassifier(Ensemble):
     """Parameters
     ----------
     estimator : the C45Classifier whose settings the trees take. With `max_features` this is a random forest.
+        None is C45Classifier(subsets=100).
         Any other scikit-learn classifier is bagged as it is, but the model cannot then be saved.
     n_estimators : the number of replicates.
     voting : "probability" averages the trees' probabilities; "majority" counts their predictions.

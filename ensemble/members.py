@@ -24,6 +24,8 @@ from .tree.model import Tree
 from .tree.reach import Cases
 from .tree.votes import Forest, Voting
 
+_MANY_CATEGORIES = 100  # A branch for each of more than these lets every tree memorise its rows.
+
 Member = Any  # A Tree or a ForeignMember.
 Grower = C45Grower | ForeignGrower
 Select = Callable[[Shard], Cases]
@@ -54,7 +56,7 @@ class Ensemble(Staged):
 
     @property
     def _tree(self) -> C45Classifier:
-        return self.estimator or C45Classifier()
+        return self.estimator or C45Classifier(subsets=_MANY_CATEGORIES)
 
     def check_settings(self) -> None:
         super().check_settings()

@@ -36,6 +36,7 @@ class AdaBoostClassifier(Ensemble):
     """Parameters
     ----------
     estimator : the C45Classifier whose settings the trees take. `max_depth=1` boosts stumps.
+        None is C45Classifier(subsets=100).
         Any other scikit-learn classifier is boosted as it is, but the model cannot then be saved.
     n_estimators : the most rounds.
     algorithm : "m1" needs each tree's error below 1/2; "samme" only below that of guessing. "m2" and "oc"
