@@ -2,18 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from .bagging import BaggingClassifier
 from .blending import best_shares, calibrated, measure
-from .boosting.adaboost import AdaBoostClassifier
 from .boosting.real import RealAdaBoostClassifier
-from .c45 import C45Classifier
+from .candidates import Candidates, bulk, default_candidates, is_enough
 from .classifier import Classifier
 from .committee import Committee
 from .encoding.binning import MaxBins
@@ -26,37 +23,8 @@ from .training import Training
 from .trials import Trial, run_trials
 from .validation import FEWEST_ROWS, SMALL_TABLE, Validation, folds, score_held_out, validation_rows
 
-LARGE_TABLE = 50_000  # Beyond this, full trees cost many times what shallow ones do.
 _FOLDS = 5
 _ENOUGH_VALIDATION_ROWS = 1500
-_STILL_LEARNING = 0.08  # The fall in validation loss, over the last third of the rounds, that calls for more.
-
-Candidates = dict[str, Any]
-
-
-def default_candidates(n_rows: int, multi_label: bool = False) -> Candidates:
-    """Each errs in its own way, which is what makes a blend better than its parts."""
-    candidates: Candidates = {"logistic boosting": RealAdaBoostClassifier()}
-    if n_rows <= SMALL_TABLE:
-        # Few rows say little about when to stop. Many short steps on few features overfit too slowly to care.
-        random_trees = partial(RealAdaBoostClassifier, max_depth=7, patience=None)
-        candidates = {
-            "logistic boosting": random_trees(
-                "logistic", 250, learning_rate=0.1, max_features=0.1, smoothing=0.3, min_weight=0.1
-            ),
-            "exponential boosting": random_trees(
-                "exponential", 200, learning_rate=0.2, max_features=0.125, smoothing=2.0, min_weight=0.3
-            ),
-        }
-    if not multi_label:
-        forest_tree = C45Classifier(
-            min_cases=1, prune=False, subsets=True, max_features="sqrt", mdl_correction=False
-        )
-        boosted_tree = C45Classifier(subsets=True, max_features=0.5, mdl_correction=False)
-        candidates["boosted C4.5"] = AdaBoostClassifier(boosted_tree, 50, voting="alpha_confidence")
-        if n_rows <= LARGE_TABLE:
-            candidates["random forest"] = BaggingClassifier(forest_tree, 100, oob_score=False)
-    return candidates
 
 
 def _are_candidates(value: Any) -> bool:
@@ -146,7 +114,7 @@ class AutoClassifier(Staged):
 
     def _learners(self, training: Training) -> Candidates:
         multi_label = training.schema.multi_label
-        candidates: Candidates = dict(self.candidates or default_candidates(training.n_rows, multi_label))
+        candidates: Candidates = dict(self.candidates or default_candidates(training))
         if multi_label and (unable := [name for name, each in candidates.items() if not each.multi_label]):
             raise DataError(f"y has several label columns, which the candidate {unable[0]!r} cannot learn")
         n_jobs = 1 if training.n_rows <= SMALL_TABLE else self.n_jobs
@@ -158,8 +126,10 @@ class AutoClassifier(Staged):
     def _cross_validate(
         self, training: Training, learners: Candidates
     ) -> tuple[dict[str, Fitted], Validation]:
-        """On as many of five folds as it takes to have enough validation rows."""
-        needed = -(-_ENOUGH_VALIDATION_ROWS * _FOLDS // training.n_rows)
+        """On as many of five folds as give enough validation rows, but on only two of a bulky table."""
+        needed = min(
+            -(-_ENOUGH_VALIDATION_ROWS * _FOLDS // training.n_rows), _FOLDS if bulk(training) < 2 else 2
+        )
         parts = [training.reweighted(held_out=rows) for rows in folds(training, _FOLDS, self.seed)[:needed]]
         trials = [Trial(learner, part.weights) for learner in learners.values() for part in parts]
         fits = run_trials(training.staged("validation"), trials)
@@ -179,7 +149,7 @@ class AutoClassifier(Staged):
         part, fits = training.reweighted(held_out=validation_rows(training, self.seed)), {}
         for name, learner in learners.items():
             fits[name] = learner.grow(part.staged(name))
-            if not self.candidates and training.n_rows > LARGE_TABLE and _has_levelled_off(fits[name]):
+            if not self.candidates and is_enough(training, fits[name]):
                 break
         return fits, score_held_out(part, [fit.committees[0] for fit in fits.values()])
 
@@ -191,12 +161,6 @@ class AutoClassifier(Staged):
     def candidates_(self) -> pd.DataFrame:
         """Each method that was tried: its error and log loss on the validation rows, and its share."""
         return pd.DataFrame(self.learned.record["candidates"]).set_index("name")
-
-
-def _has_levelled_off(fit: Fitted) -> bool:
-    """If shallow trees have stopped gaining, what is left is noise, which full trees would only memorise."""
-    losses = [each["validation_loss"] for each in fit.record["rounds"] if "validation_loss" in each]
-    return bool(losses) and losses[-1] > (1 - _STILL_LEARNING) * losses[2 * len(losses) // 3]
 
 
 def _account(

@@ -13,7 +13,7 @@ from hedgerow.ensemble import (
     BaggingClassifier,
     C45Classifier,
     RealAdaBoostClassifier,
-    auto,
+    candidates,
     from_bytes,
 )
 from hedgerow.ensemble.errors import DataError, SettingsError
@@ -56,7 +56,7 @@ def test_a_failing_method_is_left_out():
 
 @pytest.mark.parametrize(("noise", "tried"), [(0.0, 2), (0.2, 1)])
 def test_a_large_table_gets_full_trees_only_while_there_is_more_to_learn(noise, tried, monkeypatch):
-    monkeypatch.setattr(auto, "LARGE_TABLE", 10_000)
+    monkeypatch.setattr(candidates, "LARGE_TABLE", 10_000)
     random = np.random.default_rng(0)
     X = random.integers(40, size=(11_000, 2))
     y = X[:, 0] > 20 if noise else (X[:, 0] // 3 + X[:, 1] // 3) % 2 > 0
@@ -83,7 +83,7 @@ def test_a_few_rows_and_a_class_seen_once():
 
 
 @pytest.mark.parametrize(
-    "candidates",
+    "given",
     [
         {},
         [C45Classifier()],
@@ -92,6 +92,6 @@ def test_a_few_rows_and_a_class_seen_once():
         {"a": C45Classifier(2)},
     ],
 )
-def test_bad_candidates_are_refused(candidates):
+def test_bad_candidates_are_refused(given):
     with pytest.raises(SettingsError, match="must be"):
-        AutoClassifier(candidates).check_settings()
+        AutoClassifier(given).check_settings()

@@ -1,0 +1,59 @@
+"""The methods that AutoClassifier tries. They depend on a table's size and shape, never on its content."""
+
+from functools import partial
+from typing import Any
+
+from .bagging import BaggingClassifier
+from .boosting.adaboost import AdaBoostClassifier
+from .boosting.real import RealAdaBoostClassifier
+from .c45 import C45Classifier
+from .fitted import Fitted
+from .training import Training
+from .validation import SMALL_TABLE
+
+LARGE_TABLE = 50_000  # Beyond this, full trees cost many times what shallow ones do.
+_STILL_LEARNING = 0.08  # The fall in validation loss, over the last third of the rounds, that calls for more.
+_CHEAP_HISTOGRAM = 12_000  # Cells times labels.
+
+Candidates = dict[str, Any]
+
+
+def default_candidates(training: Training) -> Candidates:
+    """Each errs in its own way, which is what makes a blend better than its parts."""
+    is_small = training.n_rows <= SMALL_TABLE
+    candidates = _random_boosters(training) if is_small else {"logistic boosting": RealAdaBoostClassifier()}
+    if training.schema.multi_label:
+        return candidates
+    tree = partial(C45Classifier, subsets=True, mdl_correction=False)
+    candidates["boosted C4.5"] = AdaBoostClassifier(tree(max_features=0.5), 50, voting="alpha_confidence")
+    # A forest's few features at each node would seldom include the words that matter.
+    if training.n_rows <= LARGE_TABLE and not training.schema.n_terms:
+        unpruned = tree(min_cases=1, prune=False, max_features="sqrt")
+        candidates["random forest"] = BaggingClassifier(unpruned, 100, oob_score=False)
+    return candidates
+
+
+def _random_boosters(training: Training) -> Candidates:
+    """Few rows say little about when to stop. Short steps on few features overfit too slowly to care."""
+    booster = partial(RealAdaBoostClassifier, max_depth=min(max(8 - bulk(training), 2), 7), patience=None)
+    return {
+        "logistic boosting": booster(
+            "logistic", 250, learning_rate=0.1, max_features=0.1, smoothing=0.3, min_weight=0.1
+        ),
+        "exponential boosting": booster(
+            "exponential", 200, learning_rate=0.2, max_features=0.125, smoothing=2.0, min_weight=0.3
+        ),
+    }
+
+
+def bulk(training: Training) -> int:
+    """How often a cheap histogram must double to be this table's. With few rows, that takes the time."""
+    n_labels = training.n_classes if training.n_classes > 2 else 1
+    return (training.shards.binning.layout.n_cells * n_labels // _CHEAP_HISTOGRAM).bit_length()
+
+
+def is_enough(training: Training, fit: Fitted) -> bool:
+    """Once shallow trees stop gaining on a large table, the rest is noise that full ones would memorise."""
+    losses = [each["validation_loss"] for each in fit.record.get("rounds", []) if "validation_loss" in each]
+    has_levelled_off = bool(losses) and losses[-1] > (1 - _STILL_LEARNING) * losses[2 * len(losses) // 3]
+    return training.n_rows > LARGE_TABLE and has_levelled_off
