@@ -25,7 +25,7 @@ HOSTS = {
     name: f"10.77.0.{i}" for i, name in enumerate(["driver", "scheduler", "s3", "worker1", "worker2"], 1)
 }
 SCHEDULER = f"tcp://{HOSTS['scheduler']}:8786"
-LINK_MILLISECONDS = 0.5  # A packet crosses two links.
+DELAY = "LR1"  # 1 ms out of each host, and none into it.
 
 
 class Network(ExitStack):
@@ -51,7 +51,7 @@ class Network(ExitStack):
             self.start("switch", "vde_switch", "--nostdin", "--hub", "--tap", f"{host}-a", "--sock", plug)
             while not os.path.exists(f"{plug}/ctl"):
                 time.sleep(0.05)
-            self.start("switch", "wirefilter", "-v", f"{plug}:tap://{host}-b", "-d", str(LINK_MILLISECONDS))
+            self.start("switch", "wirefilter", "-v", f"{plug}:tap://{host}-b", "-d", DELAY)
 
     def name(self, host: str) -> str:
         return f"hedgerow-{os.getpid()}-{host}"
@@ -66,6 +66,7 @@ class Network(ExitStack):
         process = subprocess.Popen(
             ["ip", "netns", "exec", self.name(host), *command],
             stdin=subprocess.PIPE,
+            start_new_session=True,
             stdout=output,
             stderr=output,
             env=os.environ | {"TMPDIR": tempfile.mkdtemp(dir=self.folder)},
@@ -87,7 +88,9 @@ def round_trip_milliseconds() -> float:
 def drive() -> None:
     with open_cluster(SCHEDULER) as client:
         client.wait_for_workers(2, timeout=120)
-        print(f"round trip {round_trip_milliseconds():.1f} ms; workers {sorted(client.nthreads())}")
+        round_trip = round_trip_milliseconds()
+        print(f"round trip {round_trip:.1f} ms; workers {sorted(client.nthreads())}")
+        assert round_trip >= 2, "the links have no delay"
         s3fs.S3FileSystem().mkdir("tables")
         parts = [generated(30_000, seed) for seed in range(4)]
         for number, part in enumerate(parts):
