@@ -44,6 +44,6 @@ def _results(team: Team, first: int, function: Callable[..., Result], args: tupl
         briefed.extend(team.each("remember", dict.fromkeys(newcomers, (function, args))))
 
     brief_newcomers()
-    for result in team.map("apply", jobs, among=briefed):
+    for result in team.map("apply", jobs, among=briefed, lookahead=team.lookahead):
         yield result
         brief_newcomers()

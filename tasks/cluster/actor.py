@@ -5,9 +5,9 @@ from __future__ import annotations
 import asyncio
 import pickle
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, nullcontext, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -27,7 +27,6 @@ from .spans import Seat
 from .version import code_version
 from .wire import Wire
 
-_IN_TURN = {"sum", "collect", "take_stock", "gather", "settle"}  # They change the shards.
 _QUICK = {"rows", "take", "room", "clear"}  # They must never queue behind a job that awaits a peer.
 
 
@@ -45,8 +44,8 @@ class HolderActor:
         threads = worker.state.nthreads
         memory = Memory(worker.memory_manager.memory_limit, worker.local_directory)
         self._line = Line(worker.rpc, worker.loop.asyncio_loop)
-        self.holder = Holder(seat, Threads(threads), memory, _Peers(worker, self._line))
-        self._turn = threading.Lock()
+        self._gate = _Gate(self._line)
+        self.holder = Holder(seat, Threads(threads), memory, _Peers(worker, self._line, self._gate))
         self._branches: Branches | None = None
         self._quick = ThreadPoolExecutor(threads, "hedgerow-answers")
         self._jobs = ThreadPoolExecutor(threads + 1, "hedgerow-jobs")
@@ -86,9 +85,30 @@ class HolderActor:
         return packed(outcome(total))
 
     def _run(self, attempt: int, method: str, *args: Any) -> Any:
-        with self._turn if method in _IN_TURN else nullcontext():
-            self._line.check(attempt)
+        with self._gate.entered(attempt):
             return getattr(self.holder, method)(*args)
+
+
+class _Gate:
+    """Lets an attempt at the holder only when the calls of earlier attempts have ended."""
+
+    def __init__(self, line: Line) -> None:
+        self._line, self._changed = line, threading.Condition()
+        self.attempt = self._inside = 0
+
+    @contextmanager
+    def entered(self, attempt: int) -> Iterator[None]:
+        with self._changed:
+            self._changed.wait_for(lambda: attempt <= self.attempt or not self._inside)
+            self._line.check(attempt)
+            self.attempt = attempt
+            self._inside += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._inside -= 1
+                self._changed.notify_all()
 
 
 def _accept_wires(worker: Any) -> None:
@@ -111,14 +131,15 @@ def replicate_here(seat: Seat, task: Callable[..., Any], item: Any) -> Any:
 
 
 class _Peers:
-    def __init__(self, worker: Worker, line: Line) -> None:
-        self._worker, self._line = worker, line
+    def __init__(self, worker: Worker, line: Line, gate: _Gate) -> None:
+        self._worker, self._line, self._gate = worker, line, gate
 
     def ask(self, seat: Seat, method: str, *args: Any) -> Future:
-        async def ask(attempt: int, request: bytes) -> Any:
+        async def ask(request: bytes) -> Any:
             return pickle.loads(await self._line.call(seat, "serve", attempt, method, request))
 
-        return self._line.start(ask(self._line.attempt, packed(args)))
+        attempt = self._gate.attempt
+        return self._line.start(attempt, ask(packed(args)))
 
     def fetch(self, partition: Computed) -> pd.DataFrame:
         async def fetch(worker: Any, key: Any) -> Any:
@@ -129,4 +150,4 @@ class _Peers:
                 raise WorkerLostError("a worker that held part of the DataFrame was lost")
             return data[key]
 
-        return self._line.start(fetch(self._worker, partition.key)).result()
+        return self._line.start(self._gate.attempt, fetch(self._worker, partition.key)).result()

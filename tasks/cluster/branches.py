@@ -57,15 +57,17 @@ class _Branch:
 
     def __init__(self, line: Line, attempt: int, seats: Sequence[Seat], on_idle: Callable[[], None]) -> None:
         self._line, self._seat, self._on_idle = line, Seat(*seats[0]), on_idle
+        self._attempt = attempt
         self._place = attempt, [tuple(seat) for seat in seats[1:]]
         is_direct = can_wire(self._seat.address) and not line.proxy
-        self._wire: Wire | None = self._await(line.start(self._open_wire())) if is_direct else None
+        self._wire: Wire | None = self._await(line.start(attempt, self._open_wire())) if is_direct else None
 
     def send(self, request: bytes | bytearray) -> None:
         if self._wire:
             self._on_wire(self._wire.send, request)
         else:
-            self._call = self._line.start(self._line.call(self._seat, "relay", *self._place, bytes(request)))
+            call = self._line.call(self._seat, "relay", *self._place, bytes(request))
+            self._call = self._line.start(self._attempt, call)
 
     def receive(self) -> bytes:
         return self._on_wire(self._wire.receive) if self._wire else self._await(self._call)

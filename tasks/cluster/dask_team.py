@@ -36,7 +36,6 @@ logger = logging.getLogger(__name__)
 _POLL_SECONDS = 0.5
 _CONNECT_SECONDS = 3
 _MOST_LOSSES = 6  # In a row, with no work finished in between.
-_MOST_THREADS_ASKED = 1024
 _BUFFER_BYTES = 2**28  # Of answers that wait in the driver for their turn.
 
 
@@ -96,7 +95,7 @@ class DaskTeam(Team):
         return causes[0] if causes else "its workers are busy" if self._actors else "it has no workers"
 
     def demand(self, threads: int) -> None:
-        self._wanted_threads = min(max(threads, 1), _MOST_THREADS_ASKED)
+        self._wanted_threads = threads
 
     def forgive(self, loss: WorkerLostError, progress: object) -> None:
         self._losses = self._losses + 1 if progress == self._progress else 1
@@ -106,7 +105,7 @@ class DaskTeam(Team):
                 f"Gave up after losing a worker {self._losses} times at the same point; last, {loss}. "
                 "Look in the workers' logs for a lack of memory, or of a route to each other."
             ) from loss
-        logger.warning("Carrying on after %s.", loss)
+        logger.warning("Carrying on, though %s.", loss)
         time.sleep(0.05 * 2**self._losses)  # The scheduler may not have noticed yet.
 
     def sharers(self, n_rows: int) -> list[Seat]:
@@ -175,12 +174,13 @@ class DaskTeam(Team):
                 return done
 
     def call(self, seat: Seat, method: str, *args: Any) -> Future:
-        async def call(attempt: int, request: bytes) -> Any:
+        async def call(request: bytes) -> Any:
             answer = await self._line.call(seat, "serve", attempt, method, request)
             self._largest_answer = max(self._largest_answer, len(answer))
             return pickle.loads(answer)
 
-        return self._line.start(call(self._line.attempt, packed(args)))
+        attempt = self._line.attempt
+        return self._line.start(attempt, call(packed(args)))
 
     def branches(self, seats: Sequence[Seat]) -> Branches:
         return Branches(self._line, self._line.attempt, seats, self.watch)
@@ -196,7 +196,8 @@ class DaskTeam(Team):
             finally:
                 task.release()
 
-        return self._line.start(result(self._submit(seat.address, f"{name}-{uuid.uuid4().hex}", function)))
+        task = self._submit(seat.address, f"{name}-{uuid.uuid4().hex}", function)
+        return self._line.start(self._line.attempt, result(task))
 
     def _submit(self, address: str, key: str, function: Callable[[], Any], **options: Any) -> Any:
         # As bytes, so the scheduler needs no Hedgerow and a worker without it reports an ordinary error.
@@ -206,7 +207,7 @@ class DaskTeam(Team):
 
     def lookahead(self) -> int:
         fitting = _BUFFER_BYTES // self._largest_answer if self._largest_answer else 16
-        return max(2, min(fitting, 4 * sum(self.threads.values())))
+        return max(2, min(fitting, super().lookahead()))
 
     def shards(self, layout: Layout, may_start_again: Callable[[], bool]) -> Shards:
         return DaskShards(self, layout, may_start_again)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -57,7 +56,6 @@ class Holder:
     def __init__(self, seat: Seat, threads: Threads, memory: Memory, peers: Peers | None = None) -> None:
         self._seat, self._threads, self._memory, self._peers = seat, threads, memory, peers
         self._block_bytes = memory.limit // (_BLOCKS_IN_MEMORY * threads.count)
-        self._copying = threading.Lock()
         self.clear()
 
     def clear(self) -> None:
@@ -217,9 +215,8 @@ class Holder:
         return finish(self.shards.binning, [piece for pieces in taken for piece in pieces], job)
 
     def copy_table(self, spans: list[Span], binning: Binning) -> None:
-        with self._copying:
-            if self._whole is None:
-                self._binning, self._whole = binning, self._joined(spans)
+        if self._whole is None:
+            self._binning, self._whole = binning, self._joined(spans)
 
     def replicate(self, task: Callable[..., Any], item: Any) -> Any:
         assert self._whole is not None

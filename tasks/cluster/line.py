@@ -31,10 +31,12 @@ class Line:
         if attempt < self.attempt:
             raise WorkerLostError("an attempt was abandoned")
 
-    def start(self, coroutine: Coroutine) -> Future:
+    def start(self, attempt: int, coroutine: Coroutine) -> Future:
         future = asyncio.run_coroutine_threadsafe(coroutine, self._loop)
         self._running.add(future)
         future.add_done_callback(self._running.discard)
+        if attempt < self.attempt:
+            future.cancel()
         return future
 
     async def call(self, seat: Seat, function: str, *args: Any) -> bytes:

@@ -69,6 +69,7 @@ class Roster:
         each = seconds("distributed.adaptive.target-duration") / seconds(
             "distributed.scheduler.unknown-task-duration"
         )
+        threads = min(threads, 16 + 4 * sum(self.threads.values()))  # The rest as the cluster grows.
         missing = int(threads * each) - len(self._demand)
         if missing > 0:
             keys = [f"hedgerow-wants-workers-{uuid.uuid4().hex}" for _ in range(missing)]

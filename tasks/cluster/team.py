@@ -54,7 +54,7 @@ class Team(ABC):
         return wait(futures, return_when=FIRST_COMPLETED).done
 
     def lookahead(self) -> int:
-        """How far `map` may run ahead of the answer that it yields next."""
+        """How far `map` may run ahead of the answer that it yields next, without answers piling up."""
         return 2 * sum(self.threads.values())
 
     def each(self, method: str, arguments: Mapping[Seat, tuple]) -> dict[Seat, Any]:
@@ -76,6 +76,7 @@ class Team(ABC):
         homes: Sequence[Seat | None] | None = None,
         among: Sequence[Seat] | None = None,
         extra: int = 0,
+        lookahead: Callable[[], int] | None = None,
     ) -> Iterator[Any]:
         """Each job's answer, in order. A job runs at its home, or else on whichever member is free.
 
@@ -90,11 +91,7 @@ class Team(ABC):
 
         def start_one(seat: Seat, before: int) -> bool:
             queue = queues[seat] or queues[None]
-            if (
-                not queue
-                or load[seat] >= self.threads[seat] + extra
-                or (not queues[seat] and queue[0] >= before)
-            ):
+            if not queue or queue[0] >= before or load[seat] >= self.threads[seat] + extra:
                 return False
             index = queue.popleft()
             running[self.call(seat, method, *jobs[index])] = index, seat
@@ -103,7 +100,7 @@ class Team(ABC):
 
         for wanted in range(len(jobs)):
             while True:
-                before = wanted + self.lookahead()
+                before = wanted + lookahead() if lookahead else len(jobs)
                 while sum(start_one(seat, before) for seat in sorted(seats, key=load.__getitem__)):
                     pass
                 if wanted in answers:

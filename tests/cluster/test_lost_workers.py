@@ -61,6 +61,26 @@ def test_a_worker_is_killed_before_training(cluster, files, undisturbed, stage):
     assert model.digest_ == undisturbed("real")
 
 
+@pytest.mark.parametrize("method", ["sample", "encode", "gather"])
+def test_a_slow_survivor_does_not_disturb_the_next_attempt(bare_cluster, files, undisturbed, method):
+    def delay(is_victim):
+        from hedgerow.tasks.cluster.holder import Holder
+
+        def delayed(*args, original=getattr(Holder, method)):  # noqa: B008
+            setattr(Holder, method, original)
+            if is_victim:
+                os.kill(os.getpid(), signal.SIGKILL)
+            time.sleep(1)
+            return original(*args)
+
+        setattr(Holder, method, delayed)
+
+    client = bare_cluster.resize(2)
+    for is_victim, address in enumerate(client.nthreads()):
+        client.run(delay, is_victim, workers=[address])
+    assert fit(learner("real"), files, "y", client=client).digest_ == undisturbed("real")
+
+
 def test_a_dask_frame_is_computed_again(cluster, table, undisturbed):
     data, progress = dd.from_pandas(table, npartitions=6), At("trees", 2, cluster.kill)
     model = fit(learner("real"), data, "y", client=cluster.resize(2), progress=progress)
