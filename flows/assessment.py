@@ -1,4 +1,4 @@
-"""A stored version's metrics on a labelled table."""
+"""What a stored version makes of labelled rows: its metrics, or its rules."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from ..tasks.evaluation.contest import Contest, Contestant
 from ..tasks.evaluation.holdout import Holdout
 from ..tasks.evaluation.labels import Target
 from ..tasks.evaluation.profile import drift
-from ..tasks.store import Registry, StoreError
+from ..tasks.store import Registry
 from .inputs import cluster_for, open_data, pin_files, require_columns
 from .scoring import CLUSTER_BYTES
 from .settings import Settings
@@ -21,8 +21,6 @@ def assess(settings: Settings, version: int | None, rows: str | None) -> dict[st
     """`rows` is "all", "unseen", or None for "unseen" if the model was trained on one of the files."""
     registry = Registry(settings.store)
     manifest = registry.manifest(settings.model_name, version)
-    if "target" not in manifest:
-        raise StoreError(f"version {manifest['version']} was not stored by train, so its target is unknown")
     contestant = load_contestant(registry, manifest)
     table = open_data(settings.data, settings, schema=contestant.model.schema_)
     weight = manifest["weight"] if manifest["weight"] in table.columns else None
@@ -48,6 +46,20 @@ def assess(settings: Settings, version: int | None, rows: str | None) -> dict[st
         "metrics": contest.metrics(result),
         "drift": drift(manifest["profile"], census),
     }
+
+
+def ruleset(registry: Registry, manifest: dict[str, Any]) -> Any:
+    """Rules are simplified on rows that the tree learned from, so its training files must still be there."""
+    from ..ensemble.explain import Ruleset
+
+    contestant = load_contestant(registry, manifest)
+    files = [file["url"] for file in manifest["data"]["files"]]
+    table = open_data(files, Settings(read=manifest["settings"]["read"]), schema=contestant.model.schema_)
+    target = Target(tuple(manifest["target"]), manifest["weight"])
+    holdout = Holdout.from_dict(manifest["holdout"])
+    sample = take_census(table, target, holdout, None).sample
+    features, labels, _, _ = target.split(sample if manifest["folds"] else holdout.training_rows(sample))
+    return Ruleset.of(contestant.model, features, labels)
 
 
 def _marks(files: list[dict[str, Any]]) -> set[str]:

@@ -10,6 +10,8 @@ A subcommand is a line in COMMANDS and a module in commands/, imported only when
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import json
 import os
 import signal
@@ -49,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv) or ["--help"]
     try:
         arguments = _parser(words[0]).parse_args(words)
-        with _stopping_cleanly(), redirect_stdout(sys.stderr):
+        with _stopping_cleanly(), _collecting_seldom(), redirect_stdout(sys.stderr):
             result = arguments.command.run(arguments)
         _print(result, arguments)
     except SystemExit as finished:  # --help
@@ -111,3 +113,15 @@ def _stopping_cleanly() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGTERM, previous)
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """Searching the libraries' objects for cycles, as they load and at exit, is a fifth of a short run."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)

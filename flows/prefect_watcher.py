@@ -16,7 +16,7 @@ from prefect.runtime import flow_run
 from ..tasks.filesystem import redact
 from .failures import explain, without_secrets
 from .summary import Block, Grid
-from .watching import Watcher, onlooker, redacted
+from .watching import Watcher, onlooker, redacted, warnings_to
 
 PROGRESS_SECONDS = 2  # each update is a request to the server
 
@@ -68,7 +68,8 @@ class PrefectWatcher(Watcher):
         @task(name=name, cache_policy=NO_CACHE, persist_result=False)
         def run() -> None:
             try:
-                self._onlooker.step(name, work)
+                with warnings_to(get_run_logger().warning):
+                    self._onlooker.step(name, work)
             except Exception as error:
                 if (shown := without_secrets(error)) is error:
                     raise

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import logging
 import platform
 from dataclasses import replace
 from importlib import metadata
@@ -23,13 +24,16 @@ from ..tasks.store.records import now
 from . import gate
 from .checks import check_columns, check_profile
 from .estimators import estimator_to_train, plain_parameters
+from .failures import explain
 from .inputs import cluster_for, open_data, pin_files, require_columns
+from .report import REPORT, version_report
 from .settings import Settings
 from .trial import Trial
 from .versions import OUT_OF_FOLD, decision, describe
 from .watching import Watcher, redacted
 
 CLUSTER_BYTES = 2 << 20  # smaller tables are trained before a local cluster would have started
+DECISIVE = {"method", "model", "weight", "ignore", "column_types", "read", "holdout", "gate"}
 PACKAGES = ("hedgerow", "numpy", "numba", "pandas", "pyarrow", "scikit-learn", "dask", "prefect")
 
 
@@ -51,11 +55,7 @@ class Retraining:
         if self.history.champion and not new_baseline:
             self.champion = self.registry.manifest(self.name, self.history.champion)
         self.table, self.pinned = open_data(settings.data, settings, self._types_to_read()), now()
-        if not (settings.target or self.table.default_target):
-            raise SettingsError(
-                f"name the column to predict with --target; the last is {self.table.columns[-1]!r}"
-            )
-        self.target = Target(settings.target or (self.table.default_target,), settings.weight)
+        self.target = Target(settings.target or (self._default_target(),), settings.weight)
         require_columns(self.table, [*self.target.columns, settings.weight, rule.time, *rule.key])
         self.watcher, self.client = Watcher(), None
         self.earlier: Entry | None = None  # of a version with this run's data and settings
@@ -70,9 +70,18 @@ class Retraining:
             watcher.step("fit", self._fit)
             watcher.step("evaluate", self._evaluate)
             watcher.step("publish", self._publish)
+        if self.settings.report.enabled:
+            watcher.step("report", self._report)
         outcome = describe(self.registry, self.name, self.version)
         del outcome["schema"]
         return outcome | {"status": self.verdict.status, "reason": self.verdict.reason}
+
+    def _default_target(self) -> str:
+        if not self.table.default_target:
+            raise SettingsError(
+                f"name the column to predict with --target, such as {self.table.columns[-1]!r}"
+            )
+        return self.table.default_target
 
     def _types_to_read(self) -> dict[str, str]:
         """An ignored column is still read by its type if the holdout or the champion needs it."""
@@ -88,7 +97,7 @@ class Retraining:
             "pinned": self.pinned,
             "champion_at_start": self.history.champion,
         }
-        decisive = self.settings.model_dump(exclude={"data", "name", "store", "checks", "cluster", "score"})
+        decisive = self.settings.model_dump(include=DECISIVE)
         decisive["target"] = self.target.columns
         decisive["model"].pop("n_jobs", None)
         self.fingerprint = _fingerprint([self.data["fingerprint"], decisive])
@@ -172,6 +181,20 @@ class Retraining:
             fingerprint=self.fingerprint,
             comparison=self.verdict.comparison,
         )
+
+    def _report(self) -> None:
+        try:
+            page = version_report(
+                describe(self.registry, self.name, self.version),
+                self.model,
+                self.census.sample,
+                held_out=None if self.folds else self.holdout.holds(self.census.sample),
+                out_of_fold=self.trial.challenger.out_of_fold,
+                show_rows=self.settings.report.show_rows,
+            )
+            self.registry.attach(self.name, self.version, REPORT, page.to_bytes())
+        except Exception as error:  # the version is published, and the run must say so
+            logging.getLogger(__name__).warning("The report could not be made: %s", explain(error))
 
     def _record(self) -> dict[str, Any]:
         schema = self.model.schema_

@@ -56,7 +56,8 @@ class Scoring:
         require_columns(self.table, score.keep or ())
 
     def _scored_partitions(self) -> Iterator[pd.DataFrame]:
-        results = score_partitions(self.table, self.model, self.settings.score.keep, self.client)
+        score = self.settings.score
+        results = score_partitions(self.table, self.model, score.keep, score.explain, self.client)
         for done, (scored, unseen) in enumerate(results, 1):
             self.rows += len(scored)
             self.unseen += unseen

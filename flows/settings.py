@@ -66,15 +66,15 @@ class Table(BaseModel):
 class HoldoutSettings(Table):
     key: Names = ()
     time: str | None = None
-    fraction: float = Field(0.2, gt=0, lt=1)
+    fraction: float = Field(default=0.2, gt=0, lt=1)
     salt: str = "hedgerow"
-    folds: int = Field(10, ge=2)
+    folds: int = Field(default=10, ge=2)
 
 
 class GateSettings(Table):
     metric: MetricName = "log_loss"
     guards: tuple[MetricName, ...] = ("error", "macro_f1")
-    min_gain: float = Field(0.0, allow_inf_nan=False)
+    min_gain: float = Field(default=0.0, allow_inf_nan=False)
     significant: bool = False
     min_recall: dict[str, Share] = {}
     min_precision: dict[str, Share] = {}
@@ -94,9 +94,9 @@ class TlsSettings(Table):
 
 class ClusterSettings(Table):
     address: str | None = None
-    cluster_class: str | None = Field(None, alias="class")
-    arguments: dict[str, Any] = Field({}, repr=False)
-    workers: int | None = Field(None, ge=0)
+    cluster_class: str | None = Field(default=None, alias="class")
+    arguments: dict[str, Any] = Field(default={}, repr=False)
+    workers: int | None = Field(default=None, ge=0)
     adapt: tuple[int, int] | None = None
     tls: TlsSettings | None = None
 
@@ -104,26 +104,33 @@ class ClusterSettings(Table):
 class ScoreSettings(Table):
     data: Names = ()
     out: str | None = None
-    version: int | None = Field(None, ge=1)
+    version: int | None = Field(default=None, ge=1)
     keep: Names | None = None
+    explain: bool = False
+
+
+class ReportSettings(Table):
+    enabled: bool = True
+    show_rows: bool = False
 
 
 class Settings(Table):
     data: Names = ()
     target: Names = ()
     name: Annotated[str, AfterValidator(check_name)] | None = None
-    store: str = Field("hedgerow-store", min_length=1)
+    store: str = Field(default="hedgerow-store", min_length=1)
     method: Literal[METHODS] = "auto"  # pyright: ignore[reportInvalidTypeForm]
     weight: str | None = None
     ignore: Names = ()
     column_types: dict[str, str] = {}
     read: dict[str, Any] = {}  # checked against ReadOptions
     model: dict[str, Any] = {}  # checked against the estimator's parameters
-    holdout: HoldoutSettings = HoldoutSettings()  # pyright: ignore[reportCallIssue]
-    gate: GateSettings = GateSettings()  # pyright: ignore[reportCallIssue]
+    holdout: HoldoutSettings = HoldoutSettings()
+    gate: GateSettings = GateSettings()
     checks: CheckSettings = CheckSettings()
-    cluster: ClusterSettings = ClusterSettings()  # pyright: ignore[reportCallIssue]
-    score: ScoreSettings = ScoreSettings()  # pyright: ignore[reportCallIssue]
+    cluster: ClusterSettings = ClusterSettings()
+    report: ReportSettings = ReportSettings()
+    score: ScoreSettings = ScoreSettings()
 
     @model_validator(mode="after")
     def _keep_labels_out_of_the_holdout_rule(self) -> Settings:

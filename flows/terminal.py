@@ -14,7 +14,7 @@ from rich.table import Table
 from rich.text import Text
 
 from .summary import Block, Grid
-from .watching import Watcher, onlooker
+from .watching import Watcher, onlooker, warnings_to
 
 UNWRAPPED = 1000  # columns, where the output is a file or a pipe
 
@@ -26,11 +26,14 @@ def plain(text: str) -> Text:
 
 def print_blocks(blocks: Iterable[Block]) -> None:
     console = Console(width=None if sys.stdout.isatty() else UNWRAPPED)
-    for block in blocks:
-        if isinstance(block, Grid):
-            console.print(_table(block))
-        else:
-            console.print(plain(block), soft_wrap=True)
+    with console.capture() as printed:
+        for block in blocks:
+            if isinstance(block, Grid):
+                console.print(_table(block))
+            else:
+                console.print(plain(block), soft_wrap=True)
+    text = "\n".join(line.rstrip() for line in printed.get().splitlines())
+    print(re.sub(r"\n{3,}", "\n\n", text).strip("\n"), flush=True)
 
 
 def _table(grid: Grid) -> Table:
@@ -73,6 +76,7 @@ def progress_bars() -> Iterator[Watcher]:
     ) as bars:
         token = onlooker.set(ProgressBars(bars))
         try:
-            yield onlooker.get()
+            with warnings_to(lambda message: console.print(plain(message), soft_wrap=True)):
+                yield onlooker.get()
         finally:
             onlooker.reset(token)

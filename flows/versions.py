@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ..tasks.store import Registry
+from ..tasks.store import Registry, StoreError
 
 if TYPE_CHECKING:
     from ..tasks.evaluation.contest import Contestant
@@ -35,6 +35,8 @@ def load_contestant(registry: Registry, manifest: dict[str, Any]) -> Contestant:
     from ..tasks.evaluation.holdout import Holdout
 
     name, version = manifest["name"], manifest["version"]
+    if "holdout" not in manifest:
+        raise StoreError(f"version {version} of {name} was not stored by train, so its data is unknown")
     holdout = Holdout.from_dict(manifest["holdout"])
     folds = OutOfFold.from_bytes(registry.read(name, version, OUT_OF_FOLD)) if manifest["folds"] else None
     return Contestant(registry.load(name, version), holdout, folds)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
@@ -23,6 +25,22 @@ class Watcher:
 
 # A flow's parameters must be plain data, so this is how the command line's progress bars get into one.
 onlooker: ContextVar[Watcher] = ContextVar("onlooker", default=Watcher())  # noqa: B039
+
+
+@contextmanager
+def warnings_to(tell: Callable[[str], None]) -> Iterator[None]:
+    """Passes on what Hedgerow logs, such as the loss of a worker."""
+
+    class Relay(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            tell(redact(record.getMessage()))
+
+    logger, relay = logging.getLogger("hedgerow"), Relay(logging.WARNING)
+    logger.addHandler(relay)
+    try:
+        yield
+    finally:
+        logger.removeHandler(relay)
 
 
 def redacted(value: Any) -> Any:

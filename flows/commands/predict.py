@@ -19,6 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--out", required=True, metavar="FILE", help="a .csv, .tsv, .parquet, .jsonl or .xlsx"
     )
     parser.add_argument("--keep", action="append", metavar="COLUMN", help="copy only these input columns")
+    parser.add_argument("--explain", action="store_true", default=None, help="add each column's contribution")
     add_store(parser)
     add_data_options(parser)
 
@@ -27,6 +28,8 @@ def run(arguments: Namespace) -> dict[str, Any]:
     from ..scoring import Scoring
 
     name, version = arguments.model
-    score = {"data": arguments.data, "out": arguments.out, "version": version, "keep": arguments.keep}
+    score = {key: getattr(arguments, key) for key in ("data", "out", "keep", "explain")} | {
+        "version": version
+    }
     with progress_bars() as bars:
         return Scoring(settings_of(arguments, name=name, score=score)).run(bars)

@@ -53,7 +53,7 @@ class Census:
             len(rows),
             n_unlabelled,
             _count_classes(labels, target),
-            Counter({str(column): int(values.isna().sum()) for column, values in features.items()}),
+            Counter({str(column): int(values.array.isna().sum()) for column, values in features.items()}),
             *_draw(rows, lots),
             distinct[:FEW_ROWS],
             Timeline.of(moments(rows, holdout.time)) if holdout.time else None,

@@ -6,6 +6,7 @@ A value counts by what it means: 1, 1.0, "1" and True are one value, and so are 
 
 from __future__ import annotations
 
+import re
 import zlib
 from collections.abc import Sequence
 
@@ -13,8 +14,9 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
-ISO_DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}([T ][0-9:.]+(Z|[+-][0-9:]+)?)?"
+WORDS = {"": "nan", "false": "0", "true": "1"}
+NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[+-]?[0-9]+)?|true|false|", re.IGNORECASE | re.ASCII)
+ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([T ][0-9:.]+(Z|[+-][0-9:]+)?)?")
 MISSING = np.uint64(0x7FF8_0000_0000_0000)
 TEXT = np.uint64(0xFFF8_0000_0000_0000)  # a NaN's bits, which no number has
 GOLDEN = np.uint64(0x9E37_79B9_7F4A_7C15)
@@ -58,21 +60,18 @@ def _canonical(values: pd.Series, exact: bool) -> np.ndarray:
         return _bits(values.to_numpy(), exact)
     if types.is_numeric_dtype(values):
         return _bits(values.to_numpy(np.float64, na_value=np.nan), exact)
-    codes, distinct = pd.factorize(values)
-    return np.append(_text_bits(pd.Series(distinct).astype("str").str.strip(), exact), MISSING)[codes]
+    codes, distinct = pd.factorize(values.array)
+    texts = [str(value).strip() for value in distinct.tolist()]
+    return np.append(_text_bits(texts, exact), MISSING)[codes]
 
 
-def _text_bits(texts: pd.Series, exact: bool) -> np.ndarray:
-    checksums = [zlib.crc32(text.encode(errors="replace")) for text in texts.to_numpy(object)]
-    bits = np.array(checksums, np.uint64) | TEXT
-    numbers = texts.str.fullmatch(NUMBER).to_numpy(bool)
-    bits[numbers] = _bits(texts.loc[numbers].to_numpy(object).astype(np.float64), exact)
-    dates = texts.str.fullmatch(ISO_DATE).to_numpy(bool)
-    if dates.any():
-        bits[dates] = _bits(seconds(texts.loc[dates]), exact=True)
-    words = texts.str.lower()
-    for word, value in (("", np.nan), ("false", 0.0), ("true", 1.0)):
-        bits[(words == word).to_numpy(bool)] = _bits(np.array([value]), exact)
+def _text_bits(texts: list[str], exact: bool) -> np.ndarray:
+    bits = np.array([zlib.crc32(text.encode(errors="replace")) for text in texts], np.uint64) | TEXT
+    if numbers := [at for at, text in enumerate(texts) if NUMBER.fullmatch(text)]:
+        values = [WORDS.get(texts[at].lower(), texts[at]) for at in numbers]
+        bits[numbers] = _bits(np.array([float(value) for value in values]), exact)
+    if dates := [at for at, text in enumerate(texts) if ISO_DATE.fullmatch(text)]:
+        bits[dates] = _bits(seconds(pd.Series([texts[at] for at in dates])), exact=True)
     return bits
 
 

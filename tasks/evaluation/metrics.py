@@ -1,6 +1,6 @@
 """Metrics and their intervals, from a tally.
 
-Each metric takes a tally and `draws`, how often each group counts: [resamples, groups]. It gives a value
+Each metric takes a tally and `draws`, how much each group counts: [resamples, groups]. It gives a value
 for each resample.
 """
 
@@ -22,8 +22,8 @@ Z_95 = 1.96
 
 @cache
 def _resamples() -> np.ndarray:
-    # RandomState's stream is frozen, so a decision can be reproduced under any NumPy.
-    return np.random.RandomState(0).multinomial(GROUPS, np.full(GROUPS, 1 / GROUPS), RESAMPLES).astype(float)
+    # The Bayesian bootstrap, in which no rare class drops out. RandomState's stream never changes.
+    return np.random.RandomState(0).standard_exponential((RESAMPLES, GROUPS))
 
 
 def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
@@ -110,7 +110,7 @@ def estimate(compute: Callable[[np.ndarray], np.ndarray], level: float = 0.95) -
     value = float(compute(AS_OBSERVED)[0])
     if np.isnan(value):
         return None
-    low, high = np.nanquantile(compute(_resamples()), [(1 - level) / 2, (1 + level) / 2])
+    low, high = np.quantile(compute(_resamples()), [(1 - level) / 2, (1 + level) / 2])
     return {"value": value, "low": min(float(low), value), "high": max(float(high), value)}
 
 

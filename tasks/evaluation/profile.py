@@ -49,7 +49,7 @@ def changed_types(earlier: dict[str, Any], later: dict[str, Any]) -> Iterator[tu
 
 
 def _kind(values: Any) -> str:
-    if values.isna().all():
+    if values.array.isna().all():
         return "empty"
     if types.is_datetime64_any_dtype(values):
         return "dates"
@@ -57,12 +57,16 @@ def _kind(values: Any) -> str:
 
 
 def _numbers(values: pd.Series) -> np.ndarray:
-    return seconds(values) if _kind(values) == "dates" else values.to_numpy(np.float64)
+    """Those that are not missing."""
+    is_dates = types.is_datetime64_any_dtype(values)
+    numbers = seconds(values) if is_dates else values.to_numpy(np.float64, na_value=np.nan)
+    return numbers[~np.isnan(numbers)]
 
 
 def _categories(values: pd.Series) -> Counter[str]:
+    codes, distinct = pd.factorize(values.array)
     counts = Counter[str]()
-    for value, rows in values.value_counts().items():
+    for value, rows in zip(distinct.tolist(), np.bincount(codes[codes >= 0]).tolist(), strict=True):
         counts[text_of(value)] += rows
     return counts
 
@@ -71,30 +75,30 @@ def _describe(values: Any) -> dict[str, Any]:
     """The sample's values counted in bins: between deciles, or by commonest category and then the rest."""
     described: dict[str, Any] = {"kind": _kind(values)}
     if described["kind"] in ("numbers", "dates"):
-        numbers = _numbers(values.dropna())
+        numbers = _numbers(values)
         numbers = numbers[np.isfinite(numbers)]
         deciles = np.quantile(numbers, np.linspace(0, 1, 11), method="lower") if len(numbers) else numbers
         described["deciles"] = deciles.tolist()
     else:
         common = _categories(values).most_common(TOP_CATEGORIES)
         described["categories"] = [name for name, count in common if count >= LEAST_ROWS_TO_NAME]
-    return described | {"counts": _bin_counts(values, described).tolist()}
+    return described | {"counts": _bin_counts(values, described)}
 
 
-def _bin_counts(values: Any, described: dict[str, Any]) -> np.ndarray:
+def _bin_counts(values: Any, described: dict[str, Any]) -> list[int]:
     """The last bin counts missing values."""
-    known = values.dropna()
     if "deciles" in described:
         edges = np.unique(described["deciles"][1:-1])
-        counts = np.bincount(np.searchsorted(edges, _numbers(known)), minlength=len(edges) + 1)
+        numbers = [] if _kind(values) == "empty" else _numbers(values)
+        counts = np.bincount(np.searchsorted(edges, numbers), minlength=len(edges) + 1).tolist()
     else:
-        found = _categories(known)
+        found = _categories(values)
         named = [found[name] for name in described["categories"]]
-        counts = [*named, len(known) - sum(named)]
-    return np.append(counts, len(values) - len(known)).astype(np.int64)
+        counts = [*named, found.total() - sum(named)]
+    return [*counts, len(values) - sum(counts)]
 
 
-def _stability_index(before: Sequence[int], after: np.ndarray) -> float:
+def _stability_index(before: Sequence[int], after: Sequence[int]) -> float:
     both = np.array([before, after])
     smoothed = both[:, both.any(axis=0)] + 0.5
     expected, found = smoothed / smoothed.sum(axis=1, keepdims=True)

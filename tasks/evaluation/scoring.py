@@ -18,11 +18,11 @@ Scored = tuple[pd.DataFrame, Counter[str]]
 
 
 def score_partitions(
-    table: TableSource, model: Any, keep: Sequence[str] | None, client: Any
+    table: TableSource, model: Any, keep: Sequence[str] | None, explain: bool, client: Any
 ) -> Iterator[Scored]:
     """The rows as the files have them, with predictions, and each column's count of unseen categories."""
     twice = replace(table, partitions=tuple(map(_TypedAndVerbatim, table.partitions)))
-    return map_partitions(_score, twice, model, keep, client=client)
+    return map_partitions(_score, twice, model, keep, explain, client=client)
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,16 @@ class _TypedAndVerbatim:
         return self.partition.read(), self.partition.read_verbatim()
 
 
-def _score(frames: tuple[pd.DataFrame, pd.DataFrame], model: Any, keep: Sequence[str] | None) -> Scored:
+def _score(
+    frames: tuple[pd.DataFrame, pd.DataFrame], model: Any, keep: Sequence[str] | None, explain: bool
+) -> Scored:
     typed, verbatim = frames
     features = typed.loc[:, [column.name for column in model.schema_.columns]]
     added = add_predictions(features, model).iloc[:, features.shape[1] :]
+    if explain:
+        from ...ensemble.explain import explanation_columns
+
+        added = pd.concat([added, explanation_columns(model, features)], axis=1)
     kept = verbatim if keep is None else verbatim.loc[:, list(keep)]
     if taken := [name for name in added.columns if name in kept.columns]:
         raise DataError(

@@ -5,6 +5,7 @@ from customers import command_json, customers
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HEDGEROW_REPORT__ENABLED", "false")  # each takes half a second
 
 
 @pytest.fixture

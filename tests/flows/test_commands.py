@@ -71,6 +71,26 @@ def test_the_summary_tells_what_was_left_out_and_keeps_names_as_text():
     assert re.search(r"churn +1 +1 +c45 +1,488", run_command("models")[1])
 
 
+def test_a_version_can_be_read_as_a_report_as_rules_and_row_by_row(train):
+    train(1500, "--set", "report.enabled=true")
+    page = Path(command_json("show", "churn", "--report")["report"])
+    assert page.name == "churn-1.html"
+    assert page.read_bytes() == Registry("hedgerow-store").read("churn", 1, "report.html")
+    assert re.search(r"Rule 1.*spend", run_command("show", "churn", "--rules")[1], re.DOTALL)
+    command_json("predict", "churn", "churn.csv", "--out", "out.csv", "--explain")
+    sizes = pd.read_csv("out.csv").filter(like="contribution_").abs().mean()
+    assert sizes.idxmax() == "contribution_spend"
+
+
+def test_a_report_that_fails_is_told_of_and_the_version_stands(train, monkeypatch):
+    monkeypatch.setattr("hedgerow.flows.retraining.version_report", lambda *_, **__: 1 / 0)
+    customers(300).to_csv("churn.csv", index=False)
+    code, out, err = run_command(
+        "train", "churn.csv", "--target", "churned", *QUICKLY, "--set", "report.enabled=1"
+    )
+    assert (code, "Promoted" in out, "The report could not be made" in err) == (0, True, True)
+
+
 def test_predict_keeps_rows_and_columns_counts_unseen_categories_and_can_be_repeated(train):
     train(1500)
     new = customers(100, seed=1).drop(columns="churned")

@@ -12,7 +12,13 @@ from hedgerow.tasks import Registry
 def settings(request, tmp_path):
     customers(3000).to_csv(tmp_path / "churn.csv", index=False)
     store = str(tmp_path / "store") if request.param == "disk" else request.getfixturevalue("bucket")
-    return {"data": str(tmp_path / "churn.csv"), "target": "churned", "method": "c45", "store": store}
+    return {
+        "data": str(tmp_path / "churn.csv"),
+        "target": "churned",
+        "method": "c45",
+        "store": store,
+        "report": {"enabled": False},
+    }
 
 
 def test_eight_processes_leave_one_history_and_lose_no_version(settings):
