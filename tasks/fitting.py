@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import pandas as pd
@@ -56,7 +57,10 @@ def fit(
     if not isinstance(model, Classifier):
         raise SettingsError(f"fit needs one of Hedgerow's classifiers, not {type(model).__name__}")
     model.check_settings()
-    data = open_data(data, read_options)
+    options = read_options or ReadOptions()
+    data = open_data(
+        data, replace(options, column_types={**(model.column_types or {}), **options.column_types})
+    )
     compile_kernels()
     progress = progress or (lambda stage, done, total: None)
     reading = Reading(target, weight, keep, model.column_types)

@@ -19,7 +19,7 @@ from distributed import Client, KilledWorker
 from ...ensemble.errors import SettingsError
 from ...ensemble.shards import Shards
 from ..filesystem import redact
-from ..partitions import Computed, is_dask_frame, partitions_of, urls_to_check
+from ..partitions import Computed, Partition, is_dask_frame, partitions_of, urls_to_check
 from .actor import HolderActor
 from .branches import Branches, packed
 from .dask_shards import DaskShards
@@ -49,6 +49,7 @@ class DaskTeam(Team):
         self._urls = urls_to_check(data)
         self._computed = self._client.compute(data.to_delayed()) if is_dask_frame(data) else []
         self.partitions = [Computed(future.key) for future in self._computed] or partitions_of(data)
+        self._who_has: dict[Any, list[str]] = {}
         self.threads = {}
         self._actors: dict[Seat, Any] = {}  # Members, and workers on their way to becoming members.
         self._refusals: dict[Seat, str] = {}
@@ -146,8 +147,12 @@ class DaskTeam(Team):
                 future.result()
         if not self._computed:
             return True
-        holders = self._roster.ask_scheduler("who_has", keys=[future.key for future in self._computed])
-        return all(self._roster.threads.keys() & set(addresses) for addresses in holders.values())
+        self._who_has = self._roster.ask_scheduler("who_has", keys=[future.key for future in self._computed])
+        return all(self._roster.threads.keys() & set(addresses) for addresses in self._who_has.values())
+
+    def home(self, partition: Partition | Computed) -> Seat | None:
+        addresses = self._who_has[partition.key] if isinstance(partition, Computed) else ()
+        return next((seat for seat in self.threads if seat.address in addresses), None)
 
     async def _reaches_workers(self) -> bool:
         """From outside a cluster's network, only its scheduler can be reached."""

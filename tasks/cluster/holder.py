@@ -49,7 +49,7 @@ class Batch:
 
     number: int
     reading: Reading
-    partitions: list[Partition | Computed] | None  # None when the holder is known to have the frames.
+    partitions: list[Partition | Computed]  # Empty when the holder is known to have the frames.
 
 
 class Holder:
@@ -127,7 +127,6 @@ class Holder:
     def _labelled(self, batch: Batch) -> Iterator[Labelled]:
         if (frames := self._frames.get(batch.number)) is not None:
             return iter(frames)
-        assert batch.partitions is not None
         return filter(None, (self._label(partition, batch.reading) for partition in batch.partitions))
 
     def _label(self, partition: Partition | Computed, reading: Reading) -> Labelled | None:

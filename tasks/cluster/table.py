@@ -84,7 +84,9 @@ class Table:
         return Layout(self._binning, self.n_rows, row_bytes, state_bytes, sorted(shards))
 
     def _finish_survey(self) -> None:
-        for survey in self._team.map("survey", [(batch,) for batch in self._batches[len(self._counts) :]]):
+        batches = self._batches[len(self._counts) :]
+        homes = [self._team.home(batch.partitions[0]) for batch in batches]
+        for survey in self._team.map("survey", [(batch,) for batch in batches], homes):
             self._survey += survey
             self._counts.append(survey.n_rows)
             self._progress("reading", len(self._counts), len(self._batches))
@@ -126,6 +128,6 @@ class Table:
         """Each batch with its rows. Partitions may be whole frames, so they are sent only if needed."""
         ranges = pairwise(accumulate(self._counts, initial=0))
         return [
-            (replace(batch, partitions=None) if batch.number in homes else batch, start, stop)
+            (replace(batch, partitions=[]) if batch.number in homes else batch, start, stop)
             for batch, (start, stop) in zip(self._batches, ranges, strict=True)
         ]

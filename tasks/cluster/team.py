@@ -49,6 +49,10 @@ class Team(ABC):
         """The members that should hold a table's rows."""
         return list(self.threads)
 
+    def home(self, partition: Partition | Computed) -> Seat | None:
+        """The member that has this partition in memory already."""
+        return None
+
     def wait(self, futures: Collection[Future]) -> set[Future]:
         """Blocks until some are done, and returns those."""
         return wait(futures, return_when=FIRST_COMPLETED).done

@@ -97,6 +97,12 @@ def test_forms_of_data(cluster, table, undisturbed, tmp_path, form, on_cluster):
     assert fit(learner("adaboost"), data, "y", client=client).digest_ == undisturbed("adaboost")
 
 
+def test_the_models_column_types_reach_the_reader(tmp_path):
+    (tmp_path / "rows.csv").write_text("zip,y\n" + "10115,a\n80331,b\n" * 5000 + "abroad,a\n")
+    model = fit(C45Classifier(column_types={"zip": "category"}), tmp_path / "rows.csv", "y")
+    assert model.schema_.features[0].categories == ("10115", "80331", "abroad")
+
+
 def test_many_fragments_share_calls(cluster, table, undisturbed, tmp_path, monkeypatch):
     monkeypatch.setattr(table_module, "_MOST_BATCHES", 4)
     folder = write_parts(table, tmp_path, 50)
