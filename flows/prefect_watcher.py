@@ -65,7 +65,7 @@ class PrefectWatcher(Watcher):
 
     def step(self, name: str, work: Callable[[], None]) -> None:
         # No arguments and no result: Prefect would walk and hash them.
-        @task(name=name, cache_policy=NO_CACHE, persist_result=False)
+        @task(name=name, task_run_name=name, cache_policy=NO_CACHE, persist_result=False)
         def run() -> None:
             try:
                 with warnings_to(get_run_logger().warning):
@@ -75,7 +75,7 @@ class PrefectWatcher(Watcher):
                     raise
                 raise shown from None
             if self._bar:
-                update_progress_artifact(self._bar, 100)
+                update_progress_artifact(self._bar, 100, description=name)
 
         self._bar = None
         run()
@@ -93,9 +93,10 @@ class PrefectWatcher(Watcher):
 
     def finish(self, outcome: dict[str, Any], blocks: Iterable[Block]) -> None:
         headline = f"{self.model}, version {outcome['version']}: {outcome['status']}"
-        get_run_logger().info("%s", f"{headline}: {outcome['reason']}" if "reason" in outcome else headline)
+        headline += f". Reason: {outcome['reason']}" if "reason" in outcome else ""
+        get_run_logger().info("%s", headline)
         key = re.sub(r"[^a-z0-9]+", "-", f"{self.model}-{self.activity}".lower())
-        create_markdown_artifact(markdown(blocks), key=key, description=headline)
+        create_markdown_artifact(markdown(blocks), key=key, description=_text(headline))
         self._emit(outcome)
 
     def _emit(self, outcome: dict[str, Any]) -> None:

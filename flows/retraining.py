@@ -78,9 +78,7 @@ class Retraining:
 
     def _default_target(self) -> str:
         if not self.table.default_target:
-            raise SettingsError(
-                f"name the column to predict with --target, such as {self.table.columns[-1]!r}"
-            )
+            raise SettingsError(f"name the column to predict, as in --target {self.table.columns[-1]!r}")
         return self.table.default_target
 
     def _types_to_read(self) -> dict[str, str]:

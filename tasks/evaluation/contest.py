@@ -14,7 +14,7 @@ from .cross_validation import OutOfFold, independent_units
 from .hashing import hash_rows, tell_apart
 from .holdout import Holdout
 from .labels import Answers, Target
-from .metrics import contrast, summarize
+from .metrics import contrast, estimate_skill, summarize
 from .tally import Tally, Truth, cross_count
 
 
@@ -119,7 +119,7 @@ class Contest:
         return {
             "rows": duel.challenger.rows,
             "scores": contrast(duel.challenger, duel.champion),
-            "champion_skill": summarize(duel.champion, self.classes)["skill"],
+            "champion_skill": estimate_skill(duel.champion),
             "flipped": dict(zip(("rows", "now_right", "now_wrong"), duel.flipped.tolist(), strict=True)),
             "flips": [
                 {"from": self.classes[old], "to": self.classes[new], "rows": int(duel.flips[old, new])}

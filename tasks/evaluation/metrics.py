@@ -114,6 +114,11 @@ def estimate(compute: Callable[[np.ndarray], np.ndarray], level: float = 0.95) -
     return {"value": value, "low": min(float(low), value), "high": max(float(high), value)}
 
 
+def estimate_skill(tally: Tally) -> dict[str, float] | None:
+    """With a wide interval: labels that stay broken get a new chance to look real every night."""
+    return estimate(lambda draws: skill(tally, draws), level=0.998)
+
+
 def summarize(tally: Tally, classes: Sequence[str]) -> dict[str, Any]:
     """Everything that a tally says, as plain data."""
     scores = {name: estimate(lambda draws, m=m: m.compute(tally, draws)) for name, m in METRICS.items()}
@@ -127,7 +132,7 @@ def summarize(tally: Tally, classes: Sequence[str]) -> dict[str, Any]:
     return {
         "rows": tally.rows,
         "scores": {name: score for name, score in scores.items() if score},
-        "skill": estimate(lambda draws: skill(tally, draws), level=0.998),
+        "skill": estimate_skill(tally),
         "classes": {
             name: {"recall": _plain(recalls[k]), "precision": _plain(precisions[k])}
             for k, name in enumerate(classes)

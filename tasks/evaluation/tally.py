@@ -16,7 +16,7 @@ from .labels import Answers
 
 GROUPS = 200
 CALIBRATION_BINS = 10
-SCORE_BINS = 1024
+SCORE_BINS = 512
 LEAST_PROBABILITY = 1e-6  # so that one confident mistake cannot decide the log loss
 
 

@@ -8,7 +8,7 @@ from sklearn import metrics as reference
 
 from hedgerow.tasks.evaluation.cross_validation import stratified_folds
 from hedgerow.tasks.evaluation.labels import Answers
-from hedgerow.tasks.evaluation.metrics import contrast, summarize
+from hedgerow.tasks.evaluation.metrics import contrast, estimate_skill, summarize
 from hedgerow.tasks.evaluation.tally import Tally, Truth
 
 
@@ -88,7 +88,7 @@ def test_no_mistakes_in_a_few_rows_still_leaves_doubt():
 
 def test_skill_tells_a_weak_model_from_guessers():
     def beats_chance(signal, seed):
-        return summarize(tally(*predictions(2000, 2, signal, seed)), "ab")["skill"]["low"] > 0
+        return estimate_skill(tally(*predictions(2000, 2, signal, seed)))["low"] > 0
 
     assert not any(beats_chance(0, seed) for seed in range(2, 22))
     assert all(beats_chance(0.3, seed) for seed in range(2, 7))

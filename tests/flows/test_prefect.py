@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from customers import command_json, customers
 from prefect.settings import PREFECT_API_URL, temporary_settings
-from prefect_server import HEDGEROW, environment, eventually, prefect_api, running  # noqa: F401
+from prefect_server import HEDGEROW, environment, eventually, running
 from public_data import shared
 from s3_server import free_port
 
@@ -22,7 +22,7 @@ SECRET = "hunter2-s3cr3t"
 
 
 @pytest.fixture
-def api(prefect_api):  # noqa: F811
+def api(prefect_api):
     with temporary_settings({PREFECT_API_URL: prefect_api.url}):
         yield prefect_api
 
@@ -45,7 +45,7 @@ def test_prefect_sees_steps_artifacts_and_an_event_for_each_outcome(api, train):
     assert [event["event"] for event in events] == [f"hedgerow.{outcome}" for outcome in outcomes]
     assert "rows fell" in events[3]["payload"]["reason"]
     run = first["flow_run"]["id"]
-    steps = {task["name"].split("-")[0] for task in api.of_run("task_runs", run)}
+    steps = {task["name"] for task in api.of_run("task_runs", run)}
     assert steps == {"pin", "check", "fit", "evaluate", "publish"}
     artifacts = {artifact["type"]: artifact["data"] for artifact in api.of_run("artifacts", run)}
     assert artifacts["progress"] == 100
