@@ -11,7 +11,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from ..classifier import Classifier
 from ..committee import Committee
+from ..errors import SettingsError
 from ..schema import Schema, as_frame, text_of
 from ..settings import class_index
 from ..threads import Threads
@@ -157,6 +159,8 @@ _explainers: WeakKeyDictionary[Fitted, _Explainer] = WeakKeyDictionary()
 
 
 def _explainer_of(model: Any) -> _Explainer:
+    if not isinstance(model, Classifier):
+        raise SettingsError(f"A {type(model).__name__} is not a classifier made of Hedgerow's trees")
     if model.learned not in _explainers:
         _explainers[model.learned] = _Explainer(model)
     return _explainers[model.learned]

@@ -16,8 +16,8 @@ def importances(model: Any) -> pd.Series:
 
     For one C4.5 tree this is the share of the fall in Gini impurity.
     """
-    schema = model.schema_
     trees_of(model)  # Refuses any other learner.
+    schema = model.schema_
     shares = sum(each.share * _shares(each, len(schema.features)) for each in model.committees_)
     columns = pd.Index(schema.inputs)
     totals = np.bincount(columns.get_indexer([each.column for each in schema.features]), shares, len(columns))

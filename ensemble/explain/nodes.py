@@ -7,6 +7,7 @@ import numpy as np
 
 from ..errors import SettingsError
 from ..maths import TOLERANCE
+from ..model import Model
 from ..tree.model import Tree
 from ..tree.nodes import LEAF
 from ..tree.votes import Voting
@@ -14,6 +15,8 @@ from ..tree.votes import Voting
 
 def trees_of(model: Any) -> list[Tree]:
     """Of all its committees, in order."""
+    if not isinstance(model, Model):
+        raise SettingsError(f"A {type(model).__name__} is not one of Hedgerow's trees or ensembles")
     members = [member for committee in model.committees_ for member in committee.trees]
     if not all(isinstance(member, Tree) for member in members):
         raise SettingsError(

@@ -47,7 +47,8 @@ _WALK = """_edges AS MATERIALIZED (
 ),
 -- A missing value takes branch -1, and may divide the row. A category with no branch stays at its node.
 _walk (id, tree, share, node, feature, threshold, sides) AS (
-  SELECT _row, node, 1e0, node, feature, threshold, sides FROM _input CROSS JOIN _nodes WHERE parent IS NULL
+  SELECT _row, node, 1e0, node, feature, threshold, sides
+  FROM (SELECT _row FROM _input) CROSS JOIN _nodes WHERE parent IS NULL
   UNION ALL
   SELECT here.id, here.tree, here.share * coalesce(edge.share, 1), coalesce(edge.node, here.node),
     edge.feature, edge.threshold, edge.sides

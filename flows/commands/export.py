@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from ...ensemble.errors import SettingsError
@@ -26,7 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> dict[str, Any]:
     from ...ensemble import export
-    from ...tasks.filesystem import open_url, redact
+    from ...tasks.filesystem import redact, replacing
 
     given = {
         option: value
@@ -47,8 +48,8 @@ def run(arguments: Namespace) -> dict[str, Any]:
         content = (
             export.to_onnx(model) if arguments.format == "onnx" else export.to_dot(model, **given).encode()
         )
-    filesystem, path = open_url(arguments.out)
-    filesystem.pipe_file(path, content)
+    with replacing(arguments.out) as path:
+        Path(path).write_bytes(content)
     return {
         "name": name,
         "version": version,

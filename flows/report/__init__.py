@@ -8,9 +8,10 @@ from __future__ import annotations
 import html
 import os
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ...tasks.filesystem import open_url
+from ...tasks.filesystem import replacing
 from ..versions import describe
 
 if TYPE_CHECKING:
@@ -35,8 +36,8 @@ class Report:
         return self.html.encode(errors="replace")
 
     def save(self, url: str | os.PathLike[str]) -> None:
-        filesystem, path = open_url(url)
-        filesystem.pipe_file(path, self.to_bytes())
+        with replacing(os.fspath(url)) as path:
+            Path(path).write_bytes(self.to_bytes())
 
     def _repr_html_(self) -> str:
         """In a frame, so that the page's styles and the notebook's stay apart."""

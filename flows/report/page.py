@@ -12,11 +12,13 @@ from typing import Any
 
 import matplotlib
 import numpy as np
+import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from ...ensemble import diagnostics
+from ...ensemble.classifier import Classifier
 from ...ensemble.errors import SettingsError
 from ...ensemble.explain import importances
 from ...ensemble.schema import text_of
@@ -54,14 +56,15 @@ def render(
     show_rows: bool = False,
 ) -> str:
     """`version` is a manifest, or as much of one as there is."""
-    if not hasattr(model, "predict_proba") or not hasattr(model, "learned"):
+    if not isinstance(model, Classifier):
         raise SettingsError(
             f"A report describes a tree or an ensemble classifier, not a {type(model).__name__}"
         )
     members = [member for committee in model.committees_ for member in committee.trees]
     has_trees, metrics = isinstance(members[0], Tree), version.get("metrics")
-    shares = importances(model).to_dict() if has_trees else {}
-    columns = sorted(model.schema_.columns, key=lambda column: -shares.get(column.name, 0))
+    shares = importances(model) if has_trees else pd.Series()
+    by_column = shares.to_dict()
+    columns = sorted(model.schema_.columns, key=lambda column: -by_column.get(column.name, 0))
     suspects = find_suspects(model, training, out_of_fold) if training else None
     cells = None
     if show_rows and training and suspects:
@@ -69,7 +72,7 @@ def render(
         cells = shown.loc[[each.row for each in suspects.found], [c.name for c in columns[:CELLS_SHOWN]]]
     with _matplotlib_settings, matplotlib.rc_context(_SVG), warnings.catch_warnings():  # pyright: ignore
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figures = {name: _svg(each) for name, each in _figures(model, metrics, training, test, has_trees)}
+        figures = {name: _svg(each) for name, each in _figures(model, metrics, training, test, shares)}
     return _template().render(
         version=version,
         model=model,
@@ -80,7 +83,7 @@ def render(
         comparison=version.get("decision", {}).get("comparison"),
         profile=version.get("profile"),
         columns=columns,
-        shares=shares,
+        shares=by_column,
         n_members=len(members),
         n_leaves=sum(count_leaves(tree, model.schema_) for tree in members) if has_trees else None,
         trees=list(folding_trees(model)) if has_trees else [],
@@ -98,14 +101,14 @@ def _input_names(model: Any, rows: Rows) -> list[str]:
 
 
 def _figures(
-    model: Any, metrics: dict[str, Any] | None, training: Rows | None, test: Rows | None, has_trees: bool
+    model: Any, metrics: dict[str, Any] | None, training: Rows | None, test: Rows | None, shares: pd.Series
 ) -> Iterator[tuple[str, Figure]]:
     data = []
     for rows in (training, test):
         sample = rows.at_most(PLOTTED_ROWS) if rows else None
         data += (sample.X, sample.y) if sample else (None, None)
-    if has_trees:
-        yield "importance", plots.plot_importance(model)
+    if len(shares):
+        yield "importance", plots.plot_importance(shares)
     if metrics and metrics["calibration"]:
         yield "calibration", plots.plot_calibration(metrics)
     if training or test:

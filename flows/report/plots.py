@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ...ensemble import diagnostics
-from ...ensemble.explain import importances
 
 GREEN, ORANGE, GREY, FAINT = "#2f6b45", "#d0761f", "#66706a", "#e4e8e3"
 _WIDTH, _HEIGHT = 5.2, 3.0  # Inches.
@@ -69,9 +69,9 @@ def plot_calibration(metrics: dict[str, Any], *, ax: Any = None) -> Figure:
     return _with_legend(ax)
 
 
-def plot_importance(model: Any, top: int = 12, *, ax: Any = None) -> Figure:
-    """The columns that matter most."""
-    shares = importances(model).nlargest(top)
+def plot_importance(importances: pd.Series, top: int = 12, *, ax: Any = None) -> Figure:
+    """The columns that matter most, from `ensemble.explain.importances`."""
+    shares = importances.nlargest(top)
     names = [
         name if len(name) <= _NAME_LENGTH else name[: _NAME_LENGTH - 1] + "…"
         for name in map(str, shares.index)

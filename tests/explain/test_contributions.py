@@ -8,8 +8,8 @@ from mixed_models import FORMS, mixed_model, mixed_table
 from scipy.special import expit, logit
 from sklearn.tree import DecisionTreeClassifier
 
-from hedgerow.ensemble import BaggingClassifier, C45Classifier
-from hedgerow.ensemble.errors import DataError
+from hedgerow.ensemble import BaggingClassifier, C45Classifier, RankBoost, RulesetClassifier
+from hedgerow.ensemble.errors import DataError, SettingsError
 from hedgerow.ensemble.explain import contributions, explanation_columns, importances
 from hedgerow.ensemble.tree.nodes import BLEND, LEAF, SUBSET, THRESHOLD
 from hedgerow.ensemble.tree.votes import Voting
@@ -144,6 +144,13 @@ def test_explanation_columns_cover_every_label():
     model, X = mixed_model("real, two labels"), new_rows(20, 0.1)
     expected = contributions(model, X).of_class("is high")["when"]
     np.testing.assert_array_equal(explanation_columns(model, X)["contribution_when_is high"], expected)
+
+
+def test_other_models_are_refused():
+    X, y = np.arange(40.0)[:, None], np.arange(40) // 20
+    for model in RankBoost(2), RulesetClassifier(), BaggingClassifier(DecisionTreeClassifier(), 2):
+        with pytest.raises(SettingsError, match="Hedgerow's trees"):
+            contributions(model.fit(X, y), X)
 
 
 def test_a_missing_column_is_named():

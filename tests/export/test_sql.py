@@ -1,3 +1,4 @@
+import re
 import sqlite3
 from contextlib import closing
 from decimal import Decimal
@@ -108,6 +109,14 @@ def test_names_and_values_stay_text(dialect):
     result = DATABASES[dialect](to_sql(model, table, dialect=dialect, column='the "answer"'), X, table)
     assert result.columns.tolist() == [name, "id", 'the "answer"']
     assert result['the "answer"'].tolist() == result[name].tolist() == texts * 4
+
+
+def test_columns_may_share_names_with_the_querys_own(dialect):
+    X = mixed_table(50, text=False)[0]
+    query = to_sql(mixed_model("confidence", text=False), "rows", dialect=dialect)
+    words = set(re.findall(r"\b[a-z_]+\b", query)) - {*X.columns, "prediction", "_row", "_rowid_"}
+    crowded = X.join(pd.DataFrame(7, X.index, sorted(words)))
+    check(mixed_model("confidence", text=False), crowded, dialect)
 
 
 def test_a_near_tie_goes_to_the_class_declared_first(dialect):
