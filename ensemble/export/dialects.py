@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -44,7 +44,8 @@ class Dialect:
     seconds: str  # Since 1970, in UTC.
     calendar: Mapping[str, str]
     words: str | None  # In lower case, with one space on each side of each.
-    unpack: str | None  # A quicker way than VALUES to read a long table.
+    packed_row: str
+    unpack: Callable[[str, Mapping[str, str]], str]
 
     def literal(self, value: Any) -> str:
         if isinstance(value, str):
@@ -56,18 +57,33 @@ class Dialect:
         return "NULL" if value is None else real(value) if isinstance(value, float) else str(value).upper()
 
     def table(self, name: str, columns: Iterable[str], rows: Iterable[Sequence[Any]]) -> str:
-        return _table(name, columns, f"VALUES\n{self._lines(rows)}")
+        lines = ",\n".join(f"    ({', '.join(map(self.literal, row))})" for row in rows)
+        return _table(name, columns, f"VALUES\n{lines}")
 
     def long_table(self, name: str, columns: Mapping[str, str], rows: Iterable[Sequence[Any]]) -> str:
-        """For rows that hold none of the user's text. `columns` gives their types."""
-        if not self.unpack:
-            return self.table(name, columns, rows)
-        lines = self._lines(rows).replace("'", "''")
-        fields = ", ".join(f"{column} {kind}" for column, kind in columns.items())
-        return _table(name, columns, self.unpack.format(lines=lines, fields=fields))
+        """For rows that hold none of the user's text. `columns` gives their types.
 
-    def _lines(self, rows: Iterable[Sequence[Any]]) -> str:
-        return ",\n".join(f"    ({', '.join(map(self.literal, row))})" for row in rows)
+        They go in one string: DuckDB is slow to parse a long VALUES, and SQLite misjudges its size.
+        """
+        lines = ",\n".join(f"    {self.packed_row.format(', '.join(map(_packed, row)))}" for row in rows)
+        return _table(name, columns, self.unpack(f"'[\n{lines}\n  ]'", columns))
+
+
+def _packed(value: Any) -> str:
+    if isinstance(value, str):
+        return f'"{value}"'
+    return "null" if value is None else real(value) if isinstance(value, float) else str(value)
+
+
+def _from_structs(text: str, columns: Mapping[str, str]) -> str:
+    fields = ", ".join(f"{column} {kind}" for column, kind in columns.items())
+    return f"SELECT unnest(CAST({text} AS STRUCT({fields})[]), recursive := true)"
+
+
+def _from_json(text: str, columns: Mapping[str, str]) -> str:
+    fields = ", ".join(f"line.value ->> {place}" for place in range(len(columns)))
+    # SQLite guesses 25 rows for each json_each, and indexes only a table that it takes to be long.
+    return f"SELECT {fields}\n  FROM json_each('[0]'), json_each('[0]'), json_each({text}) AS line"
 
 
 def _table(name: str, columns: Iterable[str], query: str) -> str:
@@ -94,7 +110,8 @@ DUCKDB = Dialect(
         for part, function in {"month": "month", "day": "day", "weekday": "isodow", "hour": "hour"}.items()
     },
     words=r"' ' || regexp_replace(lower(written), '[^\pL\pN\pM]+', ' ', 'g') || ' '",
-    unpack="SELECT unnest(CAST('[\n{lines}\n  ]' AS STRUCT({fields})[]), recursive := true)",
+    packed_row="({})",
+    unpack=_from_structs,
 )
 
 SQLITE = Dialect(
@@ -121,7 +138,8 @@ SQLITE = Dialect(
         "hour": "CAST(strftime('%H', seconds, 'unixepoch') AS INTEGER)",
     },
     words=None,
-    unpack=None,
+    packed_row="[{}]",
+    unpack=_from_json,
 )
 
 DIALECTS = {"duckdb": DUCKDB, "sqlite": SQLITE}

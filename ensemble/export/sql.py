@@ -66,17 +66,17 @@ _ends AS MATERIALIZED (SELECT id, tree, share, node FROM _walk WHERE feature IS 
 
 # A tree that casts one vote first adds up the leaves that a divided row reached.
 _DIVIDED_VOTES = """{name}_leaves AS MATERIALIZED (
-  SELECT node, class, amount, sum(amount) OVER (PARTITION BY node) AS weight FROM {name}_weights
+  SELECT *, sum(amount) OVER (PARTITION BY node) AS weight FROM {name}_weights
 ),
 {name}_mixed AS (
-  SELECT id, tree, class, sum(share * amount / weight) AS probability,
+  SELECT id, tree, strength, class, sum(share * amount / weight) AS probability,
     sum(share * amount / (weight + {n_classes})) AS own,
     sum(share * amount / weight / (weight + {n_classes})) AS prior
-  FROM _ends JOIN {name}_leaves USING (node) WHERE share < 1 GROUP BY id, tree, class
+  FROM _ends JOIN {name}_leaves USING (node) WHERE share < 1 GROUP BY id, tree, strength, class
 ),
 {name}_tied AS (
   SELECT *, min(class) OVER (PARTITION BY id, tree) AS chosen FROM (
-    SELECT id, tree, class, probability, max(probability) OVER (PARTITION BY id, tree) AS highest,
+    SELECT *, max(probability) OVER (PARTITION BY id, tree) AS highest,
       own + sum(prior) OVER (PARTITION BY id, tree) AS confidence
     FROM {name}_mixed
   ) WHERE probability >= highest - {tolerance}
@@ -148,7 +148,6 @@ def _nodes(tree: Tree, root: int, features: Mapping[int, Feature]) -> Iterator[t
 
 
 def _by_class(trees: Sequence[Tree], roots: Sequence[int]) -> Iterator[tuple]:
-    yield -1, 0, 0.0  # A table of constants cannot be empty.
     for tree, root in zip(trees, roots, strict=False):
         owner = owners(tree)
         kept = can_end_rows(tree)[owner]
@@ -194,14 +193,16 @@ def _scores(name: str, committee: Committee, roots: Sequence[int], sql: Dialect)
         f"SELECT id, class, share * amount FROM _ends JOIN {name}_votes USING (node)",
     ]
     if committee.voting in (Voting.MAJORITY, Voting.CONFIDENCE):
-        yield sql.table(f"{name}_trees", ("tree", "strength"), zip(roots, strengths, strict=False))
-        yield sql.long_table(f"{name}_weights", _BY_CLASS, _by_class(committee.trees, roots))
+        weights = (
+            (*row, strength)
+            for tree, root, strength in zip(committee.trees, roots, strengths, strict=False)
+            for row in _by_class([tree], [root])
+        )
+        yield sql.long_table(f"{name}_weights", _BY_CLASS | {"strength": "DOUBLE"}, weights)
         yield _DIVIDED_VOTES.format(name=name, n_classes=n_classes, tolerance=real(TOLERANCE))
         vote = "strength" if committee.voting == Voting.MAJORITY else "strength * confidence"
         cast[-1] += " WHERE share = 1"
-        cast.append(
-            f"SELECT id, class, {vote} FROM {name}_tied JOIN {name}_trees USING (tree) WHERE class = chosen"
-        )
+        cast.append(f"SELECT id, class, {vote} FROM {name}_tied WHERE class = chosen")
     yield f"{name}_0 AS ({_summed(cast)})"
 
 

@@ -124,7 +124,7 @@ def _spellings(spaces: str) -> Iterator[str]:
 )"""
     yield "_decimal AS (SELECT *, ltrim(digits, '0123456789') AS fraction FROM _unsigned)"
     yield """_spellings AS MATERIALIZED (
-  SELECT id, feature, type, written, number, CASE
+  SELECT id, feature, type, written || '' AS written, number, CASE
     WHEN fraction <> digits AND length(bare) < 40 AND rtrim(fraction, '0123456789') IN ('', '.')
     THEN CASE WHEN substr(bare, 1, 1) = '-' THEN '-' ELSE '' END
       || coalesce(nullif(ltrim(substr(digits, 1, length(digits) - length(fraction)), '0'), ''), '0')
