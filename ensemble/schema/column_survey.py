@@ -43,7 +43,7 @@ def are_strays(numbers: np.ndarray, words: np.ndarray) -> bool:
     """
     n_numbers, n_words = numbers.sum(), words.sum()
     is_rare = n_words <= max(1, n_numbers / 100)
-    return bool(n_numbers > n_words and (is_rare or (len(words) <= 3 and len(numbers) > 20)))
+    return bool((is_rare and n_numbers > n_words) or (len(words) <= 3 and len(numbers) > 20))
 
 
 @dataclass(frozen=True)

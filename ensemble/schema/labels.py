@@ -13,6 +13,7 @@ from .cells import Lookup, factorize, text_of
 from .frames import names_of
 from .limits import MAX_CLASSES, check_limit
 
+_IF_CLASSES = "Hedgerow predicts classes: if these are classes, make the column a category."
 _NO_OR_YES = Lookup([False, True])
 
 
@@ -101,7 +102,7 @@ class LabelSurvey:
             return cls(name, sort_values(seen), _dtype_name(y.dtype.categories.dtype), tuple(values))
         for value in values:
             if not isinstance(value, str | int | float):
-                raise DataError(f"Unknown label type: {name} holds a {type(value).__name__}.")
+                raise DataError(f"Unknown label type: {name} holds a {type(value).__name__}. {_IF_CLASSES}")
             if isinstance(value, float) and not value.is_integer():
                 raise _continuous(name, f"has values such as {value}")
         return cls(name, sort_values(values), _dtype_name(y.dtype))
@@ -143,7 +144,4 @@ def _dtype_name(dtype: Any) -> str:
 
 
 def _continuous(name: str, evidence: str) -> DataError:
-    return DataError(
-        f"Unknown label type: continuous. {name} {evidence}, and Hedgerow predicts classes. "
-        "If these are classes, make the column a category."
-    )
+    return DataError(f"Unknown label type: continuous. {name} {evidence}. {_IF_CLASSES}")

@@ -1,11 +1,13 @@
 """The type that a column has throughout a table, and the conversion of its cells."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
+from ...ensemble.errors import DataError
 from ...ensemble.schema.arrow import pc, whole
 from ...ensemble.schema.cells import NUMBER, parse_iso_dates, text_of, without_marks
 
@@ -62,10 +64,7 @@ class ColumnType:
             return pc.if_else(pc.match_substring_regex(plain, NUMBER), plain, None).cast(pa.float64())
         dates = pa.array(parse_iso_dates(written))
         if self.date_format:
-            formatted = pd.to_datetime(
-                written.to_pandas(), format=self.date_format, utc=True, errors="coerce"
-            )
-            dates = pc.coalesce(pa.array(formatted).cast(dates.type, safe=False), dates)
+            dates = pc.coalesce(_parse_dates(written, self.date_format).cast(dates.type, safe=False), dates)
         return dates
 
     @property
@@ -80,6 +79,13 @@ class ColumnType:
 
 
 TEXT, STORED = ColumnType("text"), ColumnType("stored")
+
+
+def _parse_dates(written: pa.Array, date_format: str) -> pa.Array:
+    try:
+        return pa.array(pd.to_datetime(written.to_pandas(), format=date_format, utc=True, errors="coerce"))
+    except (ValueError, re.error) as error:
+        raise DataError(f"{date_format!r} is not a usable date format: {error}") from None
 
 
 def _plain_numbers(written: pa.Array, decimal: str) -> pa.Array:
@@ -134,8 +140,13 @@ def as_text(cells: Any) -> Any:
         return as_text(whole(cells).dictionary_decode())
     if is_text_type(cells.type) or pa.types.is_integer(cells.type):
         return cells.cast(pa.large_string())
-    values = (None if value is None or value != value else text_of(value) for value in cells.to_pylist())
-    return pa.array(values, pa.large_string())
+    try:
+        values = cells.to_pylist()
+    except OverflowError:  # a date after the year 9999
+        return cells.cast(pa.large_string())
+    return pa.array(
+        [None if pd.isna(value) is True else text_of(value) for value in values], pa.large_string()
+    )
 
 
 def is_blank(cells: Any) -> Any:

@@ -171,7 +171,7 @@ def _pin(filesystem: Any, info: dict[str, Any], relative: str = "") -> SourceFil
     folders = (part.partition("=") for part in relative.split("/")[:-1] if "=" in part)
     return SourceFile(
         url=info["name"] if is_local else filesystem.unstrip_protocol(info["name"]),
-        size=info["size"],
+        size=info["size"] or 0,
         version=str(info.get("ETag") or info.get("etag") or seconds).strip('"'),
         modified=seconds,
         folder_values=tuple((unquote(key), unquote(value)) for key, _, value in folders),

@@ -13,13 +13,22 @@ from ...ensemble.schema import text_of
 from ...ensemble.schema.limits import MAX_CELLS, MAX_COLUMNS, check_limit
 from .column_types import ColumnType
 from .pieces import Cells, strings
-from .text_files import TextPiece, lines_of
+from .text_files import TextPiece, is_utf8, lines_of
 
 
 @dataclass(frozen=True)
 class JsonLinesPiece(TextPiece):
     def load(self, types: Mapping[str, ColumnType] | None = None) -> Cells:
-        return self.parse(self.read(), False)
+        data = self.read()
+        table = _parse_quickly(data, types) if types and not self.options.encoding else None
+        if table is None:
+            return self.parse(data, False)
+        columns = dict(zip(table.column_names, table.columns, strict=True))
+
+        def place(row: int) -> str:
+            return self.parse(data, False).place(row)
+
+        return Cells(columns, len(table), place, frozenset(columns), has_all_columns=False)
 
     def parse(self, data: bytes, is_prefix: bool) -> Cells:
         lines = lines_of(self.file, self.options, data)
@@ -48,6 +57,28 @@ class JsonLinesPiece(TextPiece):
                 f"{getattr(error, 'msg', error)}. JSON Lines has one object on each line."
             ) from None
         return Cells(columns, len(records), place, frozenset(columns), has_all_columns=False)
+
+
+def _parse_quickly(data: bytes, types: Mapping[str, ColumnType]) -> pa.Table | None:
+    """Arrow's parser, which needs one JSON type in each column. None if anything is irregular."""
+    import pyarrow.json
+
+    arrow_types = {"numeric": pa.float64(), "boolean": pa.bool_(), "date": pa.string(), "text": pa.string()}
+    if not is_utf8(data) or any(kind.mark == "nested" for kind in types.values()):
+        return None
+    schema = pa.schema(
+        [(name, arrow_types[kind.kind]) for name, kind in types.items() if kind.kind in arrow_types]
+    )
+    try:
+        table = pyarrow.json.read_json(
+            pa.BufferReader(data),
+            pyarrow.json.ReadOptions(use_threads=False),
+            pyarrow.json.ParseOptions(explicit_schema=schema),
+        )
+        table.validate(full=True)
+        return table
+    except pa.ArrowException:
+        return None
 
 
 def _checked(name: str) -> str:
