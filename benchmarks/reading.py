@@ -2,9 +2,9 @@
 
     python benchmarks/reading.py [--megabytes 1000] [--repeats 3] [--tables numeric mixed]
 
-Hedgerow's time runs from the file's name to shards that are ready to learn from: opening, parsing, the survey,
-the bins and the codes. Both sides use every core and a warm page cache. Each run has a process of its own,
-the two sides take turns, and the best run of each counts.
+Hedgerow's time runs from the file's name to shards that are ready to learn from: opening, parsing, the
+survey, the bins and the codes. Both sides use every core and a warm page cache. Each run has a
+process of its own, the two sides take turns, and the best run of each counts.
 """
 
 import argparse

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..ensemble.errors import DataError, SettingsError
-from ..ensemble.schema import TYPES_ATTRIBUTE, no_such_column
+from ..ensemble.schema import no_such_column
 from ..ensemble.schema.cells import factorize, to_numbers
 from ..ensemble.schema.frames import check_names, names_of
 
@@ -38,7 +38,7 @@ def split_target(
         weights = weights[kept]
     if not kept.all():
         frame = frame.loc[kept]
-    y = frame.loc[:, targets] if len(targets) > 1 else _classes(frame, targets[0])
+    y = frame.loc[:, targets] if len(targets) > 1 else _whole_if_possible(frame.loc[:, targets[0]])
     return frame.drop(columns=roles), y, weights, n_unlabelled
 
 
@@ -60,11 +60,10 @@ def _weights(cells: pd.Series, is_labelled: np.ndarray) -> np.ndarray:
     return weights
 
 
-def _classes(frame: pd.DataFrame, target: str) -> pd.Series:
-    labels = frame.loc[:, target]
-    if labels.dtype.kind == "f":  # a file or a missing label can make floats of whole numbers
-        values = labels.to_numpy()
-        if ((np.abs(values) < 2**53) & (values == np.rint(values))).all():
-            labels = labels.astype(np.int64)
-    is_set_as_category = frame.attrs.get(TYPES_ATTRIBUTE, {}).get(target) == "category"
-    return labels.astype("category") if is_set_as_category and labels.dtype.kind in "fiuM" else labels
+def _whole_if_possible(labels: pd.Series) -> pd.Series:
+    """A file or a missing label can make floats of whole numbers. As classes they are integers."""
+    if labels.dtype.kind != "f":
+        return labels
+    values = labels.to_numpy()
+    is_whole = (np.abs(values) < 2**53) & (values == np.rint(values))
+    return labels.astype(np.int64) if is_whole.all() else labels

@@ -115,7 +115,7 @@ def factorize(cells: pd.Series) -> tuple[np.ndarray, list]:
 
 
 def is_coded(cells: pd.Series) -> bool:
-    """Whether Arrow holds the cells as indices into a dictionary. Unlike a pandas category, that declares nothing."""
+    """Whether the cells are an Arrow dictionary. Unlike a pandas category, that declares nothing."""
     return isinstance(cells.dtype, pd.ArrowDtype) and pa.types.is_dictionary(cells.dtype.pyarrow_dtype)
 
 

@@ -49,7 +49,8 @@ class DistinctValues:
             or kept.sum() > limits.MAX_CATEGORIES
             or sizes.sum() > limits.MAX_DISTINCT_BYTES
         ):
-            hashes = pd.util.hash_array(values.to_numpy(zero_copy_only=False), categorize=False)
+            objects = values.to_numpy(zero_copy_only=False)
+            hashes = pd.util.hash_array(objects, categorize=False)  # pyright: ignore
             cutoff = _lower_cutoff(hashes[kept], sizes[kept], cutoff)
             kept &= hashes < cutoff
         return cls(values.filter(kept), totals[kept], cutoff)

@@ -19,7 +19,7 @@ from .text import distinct_pairs
 
 # Up to this many rows, a loop over the cells is quicker than asking pandas for each column.
 _FEW_ROWS = 16
-_PLAIN_NUMBERS = (float, int, np.float32, np.integer, np.bool_)
+_PLAIN_NUMBERS: Any = (float, int, np.float32, np.integer, np.bool_)
 
 
 @dataclass(frozen=True)

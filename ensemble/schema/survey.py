@@ -30,7 +30,12 @@ class Survey:
             raise DataError(
                 f"Found input variables with inconsistent numbers of samples: {[len(frame), len(y)]}"
             )
-        return replace(cls.of_features(frame, column_types), labels=LabelSurvey.of(y))
+        kinds = {str(name): kind for name, kind in (column_types or {}).items()}
+        if isinstance(y, pd.Series) and (target := str(y.name)) not in frame.columns:
+            kind = kinds.pop(target, None) or frame.attrs.get(TYPES_ATTRIBUTE, {}).get(target)
+            if kind == "category" and y.dtype.kind in "fiuM":
+                y = y.astype("category")  # so that it is never taken for a quantity
+        return replace(cls.of_features(frame, kinds), labels=LabelSurvey.of(y))
 
     @classmethod
     def of_features(cls, frame: pd.DataFrame, column_types: Mapping[str, str] | None = None) -> "Survey":

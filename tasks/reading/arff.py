@@ -50,7 +50,7 @@ class ArffPiece(Piece):
 
 class _Parser:
     def __init__(self, lines: list[str]) -> None:
-        self.line = 0
+        self.line = 1
         self._lines = self._filled(lines)
 
     def _filled(self, lines: list[str]) -> Iterator[str]:

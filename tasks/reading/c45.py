@@ -60,8 +60,8 @@ class C45Piece(Piece):
             named = re.fullmatch(r"((?:[^:\\]++|\\.)++):(?!=)(.+)", entry)
             if not named:
                 raise DataError(
-                    f"{self.names_file.name}, line {number}: expected 'name: continuous.' or 'name: a, b.', and "
-                    f"found {entry[:40]!r}. If this file is only a description, set format to 'csv'."
+                    f"{self.names_file.name}, line {number}: expected 'name: continuous.' or 'name: a, b.', "
+                    f"and found {entry[:40]!r}. If this file is only a description, set format to 'csv'."
                 )
             attributes.append((_clean(named[1]), _declared_type(named[2])))
         if not attributes:

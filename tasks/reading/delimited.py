@@ -1,4 +1,4 @@
-"""CSV and TSV. Arrow parses them; Python's csv module reads what Arrow refuses, and finds the line at fault."""
+"""CSV and TSV. Python's csv module reads what Arrow refuses, and finds the line at fault."""
 
 import csv
 import io
@@ -54,7 +54,7 @@ def _duckdb() -> Any:
 
 
 def _sniff_delimiter(text: str, quote: str) -> str:
-    """DuckDB's strict sniffer is misled by a ragged row, and its lenient one by a title, so both are asked."""
+    """DuckDB is misled by a ragged row when strict, and by a title when lenient, so it is asked each way."""
     import duckdb
 
     proposals = []
@@ -214,13 +214,13 @@ class DelimitedPiece(TextPiece):
             for row in reader:
                 if row == [_SENTINEL]:
                     return
-                if _SENTINEL in "".join(row[-1:])[-len(_SENTINEL) - 1 :]:
+                if quote and row and row[-1].rstrip(quote).endswith(f"\n{_SENTINEL}"):
                     break
                 if (self.start or line > dialect.header_lines) and "".join(row).strip():
                     if len(row) < width or "".join(row[width:]).strip():
                         raise DataError(
-                            f"{self.file.name}, line {self.lines_before() + line} has {len(row)} cells where the "
-                            f"header has {width}. Correct the line, or set delimiter, quote or skip_rows."
+                            f"{self.file.name}, line {self.lines_before() + line} has {len(row)} cells "
+                            f"where the header has {width}. Correct it, or set delimiter, quote or skip_rows."
                         )
                     yield line, row[:width]
                 line = reader.line_num + 1

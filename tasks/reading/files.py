@@ -118,6 +118,7 @@ def find_files(source: Source) -> list[SourceFile]:
 
 
 def _find(url: str) -> list[SourceFile]:
+    filesystem: Any
     filesystem, path = open_url(url)
     try:
         if filesystem.isfile(path):

@@ -18,8 +18,12 @@ from .options import ReadOptions
 _TOO_LONG_FOR_A_FLOAT = r"^\d{17,}$"
 _DATE_SHAPE = r"^(\pL+,? )?(\d{1,4}|\pL{3,9})[ ./-]+(\d{1,2}|\pL{3,9})[ ./,-]+\d{1,4}\b"
 _IDENTIFIER_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|key|uu?id|guid)$|^(index|idx)$|^id[\W_]|^unnamed: \d+$|^(#|(row|record|serial|case|s)?[\W_]*"
-    r"(no|nr|num|number)\.?|row(names?)?|(row|user|customer|client|account|order|member)id)$)|[a-z]I[Dd]$"
+    r"""[a-z]I[Dd]$ | (?i:
+        (^|[\W_]) (id|key|uu?id|guid) $ | ^id[\W_] | ^(row|user|customer|client|account|order|member)id$
+        | ^(index|idx|row|rownames?|\#|unnamed:\ \d+)$
+        | ^(row|record|serial|case|s)? [\W_]* (no|nr|num|number) \.?$
+    )""",
+    re.VERBOSE,
 )
 
 

@@ -15,6 +15,7 @@ from .pieces import Cells, Piece
 WINDOW = 1 << 16
 _LONGEST_RECORD = 4 * MAX_CELL_BYTES
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_MOST_DISORDER = 1.6  # a table of symbols scores about 1.2, and Cyrillic misread as Windows-1252 scores 2
 
 
 def is_utf8(data: bytes) -> bool:
@@ -28,7 +29,9 @@ def decode(data: bytes, file: SourceFile, encoding: str | None) -> str:
     if encoding is None and not is_utf8(data):
         from charset_normalizer import from_bytes
 
-        match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False).best()
+        match = from_bytes(
+            data, cp_isolation=_ENCODINGS, threshold=_MOST_DISORDER, preemptive_behaviour=False
+        ).best()
         encoding = match and match.encoding
     try:
         text = data.decode(encoding or "utf-8").removeprefix("\ufeff")
@@ -133,6 +136,4 @@ class TextPiece(Piece):
         return 0
 
     def _cannot_split(self) -> DataError:
-        return DataError(
-            f"{self.file.name} cannot be cut between rows near byte {self.stop or self.start:,}. Set split to false."
-        )
+        return DataError(f"{self.file.name} cannot be cut between its rows. Set split to false.")

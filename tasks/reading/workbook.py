@@ -1,4 +1,4 @@
-"""Spreadsheets, through calamine. A cell is judged as its text would be, since people type numbers as text."""
+"""Spreadsheets. A cell is judged as its text would be, since people type numbers as text."""
 
 import io
 import zipfile

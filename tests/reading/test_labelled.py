@@ -26,7 +26,7 @@ def test_several_targets():
 
 
 def test_a_misspelt_target_gets_the_nearest_name():
-    with pytest.raises(DataError, match="no column 'churned'. Did you mean 'Churn'"):
+    with pytest.raises(DataError, match=r"no column 'churned'. Did you mean 'Churn'"):
         split_target(TABLE, "churned")
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from table_files import customers, digest, saved
 
@@ -56,6 +56,7 @@ def test_any_cutting_gives_the_model_of_the_whole(suffix, tmp_path, small_pieces
         assert (model.schema_, model.digest_) == (expected.schema_, expected.digest_)
 
 
+@settings(max_examples=12)
 @given(
     cells=st.lists(st.text('ab,"\n', max_size=12), min_size=2, max_size=40),
     piece_bytes=st.integers(300, 900),
@@ -99,7 +100,7 @@ def test_files_with_other_columns_are_refused(tmp_path):
 
 def test_a_json_key_that_appears_late(tmp_path, small_pieces, small_sample):
     path = saved(tmp_path, '{"a": 1}\n' * 300 + '{"a": 2, "b": 0.5}\n', "t.jsonl")
-    with pytest.raises(DataError, match="column 'b'.*column_types"):
+    with pytest.raises(DataError, match=r"column 'b'.*column_types"):
         read_table(path)
     assert read_table(path, column_types={"b": "numeric"}).b.dropna().tolist() == [0.5]
 

@@ -1,4 +1,5 @@
 import functools
+import itertools
 import json
 import operator
 import pickle
@@ -54,7 +55,7 @@ def test_cuts_change_nothing_even_past_the_limits(cuts, limit):
     table, bounds = varied(), [0, *sorted(cuts), 120]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(limits, "MAX_CATEGORIES", limit)
-        parts = [table[start:stop] for start, stop in zip(bounds, bounds[1:], strict=False)]
+        parts = [table[start:stop] for start, stop in itertools.pairwise(bounds)]
         survey = functools.reduce(operator.add, (Survey.of(p.drop(columns="plan"), p.plan) for p in parts))
         assert survey.schema() == schema_of(table)
         assert len(survey.columns["note"].distinct.values) <= limit
@@ -121,9 +122,9 @@ def test_bad_targets(y, message):
 
 
 def test_too_many_classes_or_columns():
-    with pytest.raises(DataError, match="Too many classes.*limit is 10,000"):
+    with pytest.raises(DataError, match=r"Too many classes.*limit is 10,000"):
         Survey.of(pd.DataFrame({"x": np.zeros(10_001)}), np.arange(10_001))
-    with pytest.raises(DataError, match="Too many columns.*limit is 100,000"):
+    with pytest.raises(DataError, match=r"Too many columns.*limit is 100,000"):
         Survey.of(pd.DataFrame(np.zeros((2, 100_001))), [0, 1])
 
 

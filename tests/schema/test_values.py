@@ -90,7 +90,7 @@ def test_columns_match_by_name_and_arrays_by_position():
     schema = schema_of(width=[1.0], height=[2.0])
     assert schema.values(pd.DataFrame({"extra": ["x"], "height": [2], "width": [1]})).tolist() == [[1, 2]]
     assert schema.values([[1, 2]]).tolist() == [[1, 2]]
-    with pytest.raises(DataError, match="no column 'height'. Did you mean 'Height'"):
+    with pytest.raises(DataError, match=r"no column 'height'. Did you mean 'Height'"):
         schema.values(pd.DataFrame({"width": [1], "Height": [2]}))
     with pytest.raises(DataError, match="X has 3 features, but Hedgerow is expecting 2"):
         schema.values(np.zeros((1, 3)))
