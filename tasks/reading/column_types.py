@@ -29,31 +29,21 @@ class ColumnType:
         """The cells in this type, and the first row that does not fit it, or -1."""
         if self.kind == "numeric" and pa.types.is_decimal(cells.type):
             return cells.cast(pa.large_string()).cast(pa.float64()), -1  # a direct cast rounds differently
-        if self.kind == "stored" or (self.kind == "numeric" and is_number_type(cells.type)):
-            return cells, -1
-        if (self.kind == "date" and is_date_type(cells.type)) or (
-            self.kind == "boolean" and cells.type == pa.bool_()
-        ):
-            return cells, -1
-        if self.kind == "numeric" and cells.type == pa.bool_():
+        if self.kind == "numeric" and pa.types.is_boolean(cells.type):
             return cells.cast(pa.int8()), -1
-        if self.kind == "text" and not is_untyped:
-            return cells if pa.types.is_dictionary(cells.type) else as_text(cells), -1
+        if self.kind == "stored" or self.kind == kind_of(cells.type) != "text":
+            return cells, -1
+        written = cells if pa.types.is_dictionary(cells.type) else as_text(cells)
         if self.kind == "text":
-            return _trimmed(cells), -1
-        coded = whole(cells if pa.types.is_dictionary(cells.type) else as_text(cells)).dictionary_encode()
+            return _trimmed(written) if is_untyped else written, -1
+        coded = whole(written).dictionary_encode()
         if self.kind == "declared":
             categories = pa.array(self.categories, pa.large_string())
             codes = pc.index_in(coded.dictionary, categories).take(coded.indices)
             return pa.DictionaryArray.from_arrays(codes, categories), _first_lost(coded, codes)
         distinct = without_marks(coded.dictionary)
-        parsed = self.parse(distinct)
-        row = (
-            -1
-            if _first_lost(distinct, parsed) < 0
-            else _first_lost(distinct.take(coded.indices), parsed.take(coded.indices))
-        )
-        return parsed.take(coded.indices), row
+        parsed = self.parse(distinct).take(coded.indices)
+        return parsed, _first_lost(distinct.take(coded.indices), parsed) if parsed.null_count else -1
 
     def parse(self, written: pa.Array) -> pa.Array:
         """Trimmed strings as numbers, dates or booleans; null where one does not fit."""
@@ -97,22 +87,20 @@ def _plain_numbers(written: pa.Array, decimal: str) -> pa.Array:
     grouped = rf"^[+-]?[1-9]\d{{0,2}}([{other}{_SPACES}]\d{{3}})+([{decimal}]\d*)?$"
     ungrouped = pc.replace_substring_regex(written, f"[{other}{_SPACES}]", "")
     written = pc.if_else(pc.match_substring_regex(written, grouped), ungrouped, written)
-    return (
-        written if decimal == "." else pc.replace_substring(pc.replace_substring(written, ".", "?"), ",", ".")
-    )
+    if decimal == ".":
+        return written
+    return pc.replace_substring(pc.if_else(pc.match_substring(written, "."), None, written), ",", ".")
 
 
 def _trimmed(cells: Any) -> Any:
     if not pa.types.is_dictionary(cells.type):
-        return blank_to_null(pc.utf8_trim_whitespace(as_text(cells)))
+        return blank_to_null(pc.utf8_trim_whitespace(cells))
     coded = whole(cells)
     values = pc.utf8_trim_whitespace(coded.dictionary)
     is_empty = pc.equal(values, "")
-    indices = (
-        pc.if_else(is_empty.take(coded.indices), None, coded.indices)
-        if is_empty.true_count
-        else coded.indices
-    )
+    indices = coded.indices
+    if is_empty.true_count:
+        indices = pc.if_else(is_empty.take(indices), None, indices)
     return pa.DictionaryArray.from_arrays(indices, values, safe=False)
 
 
@@ -122,16 +110,20 @@ def _first_lost(before: Any, after: Any) -> int:
     return pc.index(pc.and_(before.is_valid(), after.is_null()), True).as_py()
 
 
-def is_text_type(kind: pa.DataType) -> bool:
-    return pa.types.is_large_string(kind) or pa.types.is_string(kind)
+def kind_of(stored: pa.DataType) -> str:
+    """The kind of column that an Arrow type stands for."""
+    types = pa.types
+    if types.is_large_string(stored) or types.is_string(stored):
+        return "text"
+    if types.is_floating(stored) or types.is_integer(stored) or types.is_decimal(stored):
+        return "numeric"
+    if types.is_timestamp(stored) or types.is_date(stored):
+        return "date"
+    return "boolean" if types.is_boolean(stored) else "stored"
 
 
-def is_number_type(kind: pa.DataType) -> bool:
-    return pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind)
-
-
-def is_date_type(kind: pa.DataType) -> bool:
-    return pa.types.is_timestamp(kind) or pa.types.is_date(kind)
+def is_text_type(stored: pa.DataType) -> bool:
+    return kind_of(stored) == "text"
 
 
 def as_text(cells: Any) -> Any:

@@ -12,7 +12,7 @@ from ...ensemble.errors import DataError
 from ...ensemble.schema.arrow import pc
 from ...ensemble.schema.cells import LEADING_ZERO, without_marks
 from ...ensemble.schema.column_survey import IDENTIFIER_SHARE, MIN_IDENTIFIERS, are_strays
-from .column_types import STORED, TEXT, ColumnType, as_text, is_date_type, is_number_type, is_text_type
+from .column_types import STORED, TEXT, ColumnType, as_text, is_text_type, kind_of
 from .options import ReadOptions
 
 _TOO_LONG_FOR_A_FLOAT = r"^\d{17,}$"
@@ -73,16 +73,10 @@ class Inference:
         cells = self.samples[name]
         if name in self.untyped and is_text_type(cells.type):
             kind = self._infer_from_text(name)
-        elif is_number_type(cells.type) or pa.types.is_null(cells.type):
-            kind = ColumnType("numeric")
-        elif is_date_type(cells.type):
-            kind = ColumnType("date")
         elif pa.types.is_nested(cells.type):
             kind = replace(STORED, mark="nested")
-        elif pa.types.is_boolean(cells.type):
-            kind = ColumnType("boolean")
         else:
-            kind = TEXT if is_text_type(cells.type) else STORED
+            kind = ColumnType("numeric" if pa.types.is_null(cells.type) else kind_of(cells.type))
         if kind.kind == "numeric" and self._is_identifier(name, kind):
             return replace(TEXT if is_text_type(cells.type) else STORED, mark="identifier")
         if kind == TEXT and _is_named_key(name, cells):
@@ -98,10 +92,12 @@ class Inference:
         point, comma = ColumnType("numeric", "."), ColumnType("numeric", ",")
         if mark := _decimal_mark(written):
             return ColumnType("numeric", mark)
-        if len(marks := self._marks_in_table()) == 1:
+        marks, value = self._marks_in_table(), written.disagreement(point, comma)
+        # Outside files with semicolons, 1.234 is too often a fraction to be made 1234 by another column.
+        is_usual_fraction = value is not None and "," not in value and not self.has_semicolons
+        if len(marks) == 1 and not (is_usual_fraction and marks == {","}):
             return ColumnType("numeric", next(iter(marks)))
-        value = written.disagreement(point, comma)
-        if value and ("," in value or self.has_semicolons):
+        if value and (not is_usual_fraction or marks == {","}):
             raise DataError(
                 f"{self.where}: {value!r} in column {name!r} may be a fraction, or may have a thousands "
                 "separator. Set decimal to '.' or ','."

@@ -11,7 +11,7 @@ from ...ensemble.errors import DataError
 from ...ensemble.schema import TYPES_ATTRIBUTE, no_such_column
 from ...ensemble.schema.arrow import pc, whole
 from ...ensemble.schema.limits import MAX_CELL_BYTES
-from .column_types import ColumnType, as_text, blank_to_null, is_number_type, is_text_type
+from .column_types import ColumnType, as_text, blank_to_null, is_text_type, kind_of
 from .header import UNNAMED
 from .pieces import Cells, Piece, strings
 
@@ -68,11 +68,8 @@ class Partition:
         kind = self.types[name]
         if _longest(column) > MAX_CELL_BYTES:
             row = pc.index(pc.greater(pc.binary_length(as_text(column)), MAX_CELL_BYTES), True).as_py()
-            if row >= 0:
-                where = f"{self.piece.file.name}, {cells.place(row)}"
-                raise DataError(
-                    f"{where}: column {name!r} has more than {MAX_CELL_BYTES:,} bytes, the limit."
-                )
+            where = f"{self.piece.file.name}, {cells.place(row)}"
+            raise DataError(f"{where}: column {name!r} has more than {MAX_CELL_BYTES:,} bytes, the limit.")
         converted, row = kind.convert(column, name in cells.untyped)
         if row >= 0:
             expected, settings = kind.expected
@@ -96,7 +93,7 @@ def cleaned(piece: Piece, cells: Cells) -> Cells:
         return cells
 
     def clean(column: Any) -> Any:
-        if not is_text_type(column.type) and not is_number_type(column.type):
+        if kind_of(column.type) not in ("text", "numeric"):
             return column
         return pc.if_else(pc.is_in(pc.utf8_trim_whitespace(as_text(column)), strings(missing)), None, column)
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 from ...ensemble.schema.arrow import whole
 from ...ensemble.schema.cells import without_marks
 from ...ensemble.schema.labels import join_declared
-from .column_types import ColumnType, as_text, is_date_type, is_number_type, is_text_type
+from .column_types import ColumnType, as_text, is_text_type, kind_of
 from .partition import cleaned
 from .pieces import Cells, Piece
 
@@ -80,14 +80,15 @@ class Sample:
         arrays = [whole(array) for array in arrays]
         telling = [array for array in arrays if array.null_count < len(array)]
         types = {array.type for array in telling} or {array.type for array in arrays} - {pa.null()}
+        kinds = set(map(kind_of, types))
         if len(types) <= 1:
             kind = types.pop() if types else pa.null()
             arrays = [array if array.type == kind else pa.nulls(len(array), kind) for array in arrays]
         elif all(map(pa.types.is_nested, types)):
             arrays = telling[:1]
-        elif all(map(is_date_type, types)):
+        elif kinds == {"date"}:
             arrays = [array.cast(pa.timestamp("us"), safe=False) for array in arrays]
-        elif all(map(is_number_type, types)):
+        elif kinds == {"numeric"}:
             arrays = [array.cast(pa.float64(), safe=False) for array in arrays]
         else:
             arrays = [as_text(array) for array in arrays]

@@ -20,7 +20,10 @@ from .pieces import Cells, Piece, strings
 class WorkbookPiece(Piece):
     def load(self, types: Mapping[str, ColumnType] | None = None) -> Cells:
         cells = self._load()
-        return replace(cells, columns={name: _as_text(column) for name, column in cells.columns.items()})
+        return replace(
+            cells,
+            columns={name: _as_text(column, self.options.decimal) for name, column in cells.columns.items()},
+        )
 
     def load_verbatim(self) -> Cells:
         cells = self._load()
@@ -68,8 +71,13 @@ def _is_filled(row: list) -> bool:
     return any(not isinstance(cell, str) or cell.strip() for cell in row)
 
 
-def _as_text(cells: list) -> pa.Array:
-    return strings([text_of(cell) for cell in cells])
+def _as_text(cells: list, decimal: str | None = None) -> pa.Array:
+    """True numbers are spelt with the decimal mark that the setting gives for those typed as text."""
+
+    def spell(number: float) -> str:
+        return repr(number).removesuffix(".0").replace(".", decimal or ".")
+
+    return strings([spell(cell) if type(cell) is float else text_of(cell) for cell in cells])
 
 
 def _as_typed(cells: list[Any]) -> pa.Array:

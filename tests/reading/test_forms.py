@@ -152,6 +152,13 @@ AMBIGUOUS = {
         {"missing": ["lost"]},
         [1, 2],
     ),
+    'a,b\n1.234,"1,2"\n2.500,"3,4"\n': (
+        "'1.234' in column 'a'.*Set decimal",
+        {"decimal": ".", "column_types": {"b": "category"}},
+        [1.234, 2.5],
+    ),
+    'a,b\n1,"Hi\n2,x\n3,"Bye\n': ("line 2 opens a quote that is never closed", {"quote": ""}, [1, 2, 3]),
+    'a,b\n1,"x"\n2,"cut sho': ("line 3 opens a quote that is never closed", {"quote": ""}, [1, 2]),
     "5.1,x\n4.9,y\n": ("row 1 should name the columns.*Set header", {"header": False}, [5.1, 4.9]),
     'a,b\n1,x\n2,"y\n3,z\n': ("line 3 opens a quote that is never closed.*quote", {"quote": ""}, [1, 2, 3]),
 }
@@ -198,6 +205,16 @@ def test_damage_far_into_a_utf8_file_does_not_change_its_encoding(tmp_path):
     path = saved(tmp_path, ("a,b\n" + "é,1\n" * 30_000).encode() + b"\xe9,1\n")
     with pytest.raises(DataError, match="Set its encoding"):
         read_table(path)
+
+
+def test_quotes_within_a_cell_are_text(tmp_path):
+    path = saved(tmp_path, 'a,b\n1,5" nails\n\n2,he said "hi\n3,"two\nlines"\n')
+    assert read_table(path).b.tolist() == ['5" nails', 'he said "hi', "two\nlines"]
+
+
+def test_the_sample_may_end_inside_a_quoted_cell(tmp_path):
+    path = saved(tmp_path, "a,b,c\n" + ('1,"' + "line\n" * 400 + '",2\n') * 600)
+    assert read_table(path).c.tolist() == [2] * 600
 
 
 def test_a_few_numbers_with_a_common_word_are_categories(tmp_path):

@@ -45,7 +45,17 @@ def test_several_labels(tmp_path):
     path = shared("data/forms/medical-sparse.arff")
     labels = open_table(path).columns[-45:]
     targets = [word for label in labels for word in ("--target", label)]
-    schema = train(path, tmp_path, *targets, "--method", "real", "--set", "model.n_estimators=2")
+    schema = train(
+        path,
+        tmp_path,
+        *targets,
+        "--method",
+        "real",
+        "--set",
+        "model.n_estimators=2",
+        "--set",
+        "holdout.folds=2",
+    )
     assert (schema.multi_label, schema.classes) == (True, labels)
 
 
