@@ -169,3 +169,13 @@ def test_reading_imports_neither_dask_nor_scikit_learn(tmp_path):
         [sys.executable, "-c", script, saved(tmp_path, "a,b\n1,2\n")], text=True
     )
     assert not {"dask", "distributed", "sklearn", "numba"} & set(modules.split())
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_fractions_can_be_declared_classes(suffix, tmp_path):
+    path = str(tmp_path / f"t.{suffix}")
+    write_table(customers().assign(plan=lambda rows: (rows.age > 50) + 0.5), path)
+    with pytest.raises(DataError, match="continuous"):
+        fit(C45Classifier(), path, "plan")
+    model = fit(C45Classifier(column_types={"plan": "category"}), path, "plan")
+    assert [str(label) for label in model.classes_] == ["0.5", "1.5"]

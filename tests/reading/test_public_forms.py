@@ -3,7 +3,6 @@
 import pytest
 from customers import command_error, command_json
 from public_data import shared
-from table_files import customers
 
 from hedgerow.tasks import Registry
 from hedgerow.tasks.reading import open_table
@@ -62,11 +61,3 @@ def test_several_labels(tmp_path):
 def test_a_file_with_no_class(tmp_path):
     path = shared("data/forms/appleStocks2011.arff")
     assert "continuous" in command_error("train", path, "--no-prefect", "--store", tmp_path)
-
-
-@pytest.mark.parametrize("write", ["to_csv", "to_parquet"])
-def test_fractions_can_be_declared_classes(write, tmp_path):
-    path = tmp_path / f"t.{write[3:]}"
-    getattr(customers().assign(plan=lambda rows: (rows.age > 50) + 0.5), write)(path, index=False)
-    schema = train(path, tmp_path / "store", "--target", "plan", "--set", "column_types.plan=category")
-    assert [str(label) for label in schema.classes] == ["0.5", "1.5"]
