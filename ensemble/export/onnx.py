@@ -23,7 +23,7 @@ from .onnx_trees import DIVIDED, MISSING_CATEGORY, tree_attributes
 if TYPE_CHECKING:
     from .onnx_graph import Graph
 
-MAX_ONNX_NODES = 5_000_000
+MAX_ONNX_NODES = 2_000_000
 MAX_ONNX_VOTES = 100_000_000  # With the nodes, this keeps a file under the format's 2 GB.
 OUTPUTS = ("prediction", "probabilities", "unsupported")
 _TREES_AT_ONCE = 16  # Bounds the votes that a runtime holds for a batch.

@@ -22,6 +22,7 @@ from .dialects import DIALECTS, Dialect, identifier, real
 from .sql_cells import read_cells
 
 MAX_SQL_NODES = 1_000_000
+MAX_SQL_VALUES = 5_000_000
 _ALMOST_ONE = 1 - 2.0**-53  # A share below 1 is how the query knows that a row was blended.
 _NODE_COLUMNS = {
     **dict.fromkeys(("node", "parent", "branch"), "INTEGER"),
@@ -92,6 +93,7 @@ def to_sql(model: Any, table: str, *, dialect: str = "duckdb", column: str = "pr
         raise SettingsError(f"dialect must be {' or '.join(map(repr, DIALECTS))}, not {dialect!r}")
     sql, features, trees = DIALECTS[dialect], features_to_read(model), trees_of(model)
     check_size(sum(len(tree.nodes) for tree in trees), MAX_SQL_NODES, "nodes", "SQL")
+    check_size(sum(len(tree.values) for tree in trees), MAX_SQL_VALUES, "class weights and scores", "SQL")
     outputs = _output_names(model, column)
     source = ".".join(map(identifier, table.split(".")))
     roots = np.cumsum([0, *(len(tree.nodes) for tree in trees)]).tolist()

@@ -105,10 +105,9 @@ def _doubted_by_folds(rows: Rows, out_of_fold: OutOfFold) -> Iterator[Suspect]:
     classes, probabilities = out_of_fold.classes, out_of_fold.answers.probabilities
     labels, likeliest = class_numbers(rows.y, classes), probabilities.argmax(axis=1)
     own = probabilities[np.arange(len(rows)), labels]
-    lead = probabilities.max(axis=1) - own
-    for i in np.argsort(-lead, kind="stable")[:SUSPECTS]:
-        if lead[i] > 0:
-            yield Suspect(rows.X.index.tolist()[i], classes[labels[i]], classes[likeliest[i]], own[i].item())
+    wrong = np.flatnonzero(own < probabilities.max(axis=1))
+    for i in wrong[np.argsort(own[wrong], kind="stable")[:SUSPECTS]].tolist():
+        yield Suspect(rows.X.index.tolist()[i], classes[labels[i]], classes[likeliest[i]], own[i].item())
 
 
 class FoldingTree(NamedTuple):

@@ -146,7 +146,7 @@ def _brief(value: Any) -> Any:
 
 
 def _cell(value: Any) -> str:
-    return "" if value is None or text_of(value) in ("nan", "NaT", "<NA>") else text_of(value)
+    return "" if pd.isna(value) else text_of(value)
 
 
 def _amount(value: float, kind: str) -> str:

@@ -21,7 +21,7 @@ def plot_rounds(
     model: Any, X: Any = None, y: Any = None, X_test: Any = None, y_test: Any = None, *, ax: Any = None
 ) -> Figure:
     """Error against the number of trees, with boosting's bound on the training error."""
-    ax = _axes(ax, "trees", "error")
+    ax = _axes(ax, "trees" if len(model.committees_) == 1 else "trees of each blended method", "error")
     last = max(len(committee.trees) for committee in model.committees_)
     rounds, highest = np.unique(np.geomspace(1, last, _ROUNDS_PLOTTED).round().astype(int)), 0.0
     for label, colour, rows, labels in (("training", GREEN, X, y), ("held out", ORANGE, X_test, y_test)):
