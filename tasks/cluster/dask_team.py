@@ -168,9 +168,9 @@ class DaskTeam(Team):
     def watch(self) -> None:
         """Raises if a member has left or fallen silent. It is cheap enough to call at every step."""
         if time.monotonic() > self._next_poll:
-            self._roster.demand(self._wanted_threads)
             if losses := self._refresh():
                 raise WorkerLostError(losses[0])
+            self._roster.demand(self._wanted_threads)
 
     def wait(self, futures: Collection[Future]) -> set[Future]:
         while True:

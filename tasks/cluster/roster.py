@@ -52,13 +52,13 @@ class Roster:
     def ask_scheduler(self, question: str, **arguments: Any) -> Any:
         client: Any = self._client
         if client.status != "running":
-            raise ClusterError(f"The connection to the Dask scheduler is {client.status}.")
+            raise ClusterError("The connection to the Dask scheduler was lost.")
         try:
             return client.sync(
                 getattr(client.scheduler, question), callback_timeout=self._timeout, **arguments
             )
         except OSError as error:
-            raise ClusterError(f"The Dask scheduler does not answer: {error}") from None
+            raise ClusterError(f"The Dask scheduler was lost, or does not answer: {error}") from None
 
     def demand(self, threads: int) -> None:
         """Asks an adaptive cluster for so many threads.

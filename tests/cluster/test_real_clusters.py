@@ -42,24 +42,27 @@ def test_a_scheduler_and_workers_started_apart_with_tls(bucket, table, undisturb
 
     with ExitStack() as stack, dask.config.set(SMALL_SHARDS):
         worker = ["worker", address, "--no-nanny", "--nthreads=1"]
-        for command in (["scheduler", f"--port={port}"], worker, worker):
-            process = subprocess.Popen([sys.executable, "-m", "dask", *command, *options], cwd=tmp_path)
+        processes = [
+            subprocess.Popen([sys.executable, "-m", "dask", *command, *options], cwd=tmp_path)
+            for command in (["scheduler", f"--port={port}"], worker, worker)
+        ]
+        for process in processes:
             stack.callback(process.wait)
             stack.callback(process.kill)
         wait_for_port(port)
         client = stack.enter_context(open_cluster(address, tls=tls))
         client.wait_for_workers(2)
-        before, during = listeners(family()), set()
+        before = listeners(family())
+
+        def no_port_is_opened(stage, done, total):
+            assert done != total or listeners(family()) <= before
+
         data = write_parts(table, f"{bucket}/rows", 7)
-        model = fit(
-            learner("adaboost"),
-            data,
-            "y",
-            client=client,
-            progress=lambda *_: during.update(listeners(family())),
-        )
-    assert model.digest_ == undisturbed("adaboost")
-    assert during <= before, "no port is opened beyond Dask's"
+        model = fit(learner("adaboost"), data, "y", client=client, progress=no_port_is_opened)
+        assert model.digest_ == undisturbed("adaboost")
+
+        with pytest.raises(ClusterError, match=r"scheduler was lost"):
+            fit(learner("real", 5000), data, "y", client=client, progress=lambda *_: processes[0].kill())
 
 
 def test_a_named_class_is_started_scaled_from_zero_and_closed(files, undisturbed):
