@@ -8,7 +8,6 @@ import tempfile
 import time
 from pathlib import Path
 
-import psutil
 from common import generated
 
 from hedgerow.ensemble import BaggingClassifier, RealAdaBoostClassifier
@@ -51,7 +50,7 @@ def main() -> None:
             seconds, driver = time.monotonic() - began, peak_megabytes()
             assert set(client.nthreads()) == workers, "a worker was restarted"
             peaks = list(client.run(peak_megabytes).values())
-            busy = client.run(lambda: round(sum(psutil.Process().cpu_times()[:2])))
+            busy = client.run(lambda: round(time.process_time()))
 
     test = generated(200_000, seed=10**6)
     error = 1 - model.score(test, test.y)

@@ -74,8 +74,8 @@ class DaskTeam(Team):
                 self._roster.demand(self._wanted_threads)
             time.sleep(pause)
             pause = min(1.2 * pause, _POLL_SECONDS / 2)
-        if not self._has_started and not self._client.sync(self._reaches_workers):
-            self._line.proxy = self._client.scheduler
+        if not self._has_started or self._line.proxy:  # The worker that was tried may merely have died.
+            self._line.proxy = None if self._client.sync(self._reaches_workers) else self._client.scheduler
         self._has_started = True
 
     def _is_ready(self, is_late: bool) -> bool:

@@ -57,9 +57,8 @@ class Table:
 
     def digest(self) -> str:
         """Of the encoded rows."""
-        return hashlib.sha256(
-            b"".join(digest for _, (_, digest) in sorted(self._encoded.items()))
-        ).hexdigest()
+        digests = (digest for _, (_, digest) in sorted(self._encoded.items()))
+        return hashlib.sha256(b"".join(digests)).hexdigest()
 
     def arrange(self) -> Layout:
         """Gives each of the team's sharers its even part of the table, as fresh shards."""
@@ -73,14 +72,16 @@ class Table:
 
         team, (spans, _) = self._team, self._take_stock()
         row_bytes = -(-sum(size for size, _ in self._encoded.values()) // self.n_rows)
-        sharers = team.sharers(self.n_rows)
+        first_rows = {span.seat: span.start for span in sorted(spans, reverse=True)}
+        # In the order of the rows that they have, so that fewer must move.
+        sharers = sorted(team.sharers(self.n_rows), key=lambda seat: first_rows.get(seat, self.n_rows))
         shares = divide(0, self.n_rows, [team.threads[seat] for seat in sharers])
         sources = {seat: cover(spans, *share) for seat, share in zip(sharers, shares, strict=True)}
         state_bytes = state_bytes_a_row(self.schema)
-        team.each(
-            "gather", {seat: (parts, row_bytes, state_bytes) for seat, parts in sources.items() if parts}
-        )
+        orders = {seat: (parts, row_bytes, state_bytes) for seat, parts in sources.items() if parts}
+        team.each("gather", orders)
         shards = [span for spans in team.all("settle", self._binning).values() for span in spans]
+        assert sum(span.stop - span.start for span in shards) == self.n_rows
         return Layout(self._binning, self.n_rows, row_bytes, state_bytes, sorted(shards))
 
     def _finish_survey(self) -> None:
