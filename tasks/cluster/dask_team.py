@@ -52,6 +52,7 @@ class DaskTeam(Team):
         self._who_has: dict[Any, list[str]] = {}
         self.threads = {}
         self._actors: dict[Seat, Any] = {}  # Members, and workers on their way to becoming members.
+        self._tasks: dict[Future, Seat] = {}
         self._refusals: dict[Seat, str] = {}
         self._has_started, self._next_poll = False, 0.0
         self._losses, self._progress = 0, None
@@ -118,7 +119,8 @@ class DaskTeam(Team):
     def _refresh(self) -> list[str]:
         """Invites new workers, admits those that are ready and drops those that are gone, saying why."""
         roster, losses = self._roster, []
-        roster.refresh()
+        self._tasks = {task: seat for task, seat in self._tasks.items() if not task.done()}
+        roster.refresh(may_pause={seat.address for seat in self.threads.keys() - self._tasks.values()})
         self._next_poll = time.monotonic() + _POLL_SECONDS
         for seat, actor in list(self._actors.items()):
             was_member = seat in self.threads
@@ -202,7 +204,9 @@ class DaskTeam(Team):
                 task.release()
 
         task = self._submit(seat.address, f"{name}-{uuid.uuid4().hex}", function)
-        return self._line.start(self._line.attempt, result(task))
+        future = self._line.start(self._line.attempt, result(task))
+        self._tasks[future] = seat
+        return future
 
     def _submit(self, address: str, key: str, function: Callable[[], Any], **options: Any) -> Any:
         # As bytes, so the scheduler needs no Hedgerow and a worker without it reports an ordinary error.

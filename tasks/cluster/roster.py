@@ -2,6 +2,7 @@
 
 import time
 import uuid
+from collections.abc import Container
 from typing import Any
 
 import dask.config
@@ -32,13 +33,14 @@ class Roster:
         self.threads: dict[str, int] = {}
         self.stalled: dict[str, str] = {}  # Why each is unfit.
 
-    def refresh(self) -> None:
+    def refresh(self, may_pause: Container[str]) -> None:
+        """Dask pauses a worker that is short of memory. It then starts no tasks, but its actors go on."""
         workers = self.ask_scheduler("identity", n_workers=-1)["workers"]
         now, latest = time.monotonic(), max((info["last_seen"] for info in workers.values()), default=0)
         self.threads, self.stalled = {}, {}
         for address, info in workers.items():
-            beat, running = info["last_seen"], info["status"] == "running"
-            if address not in self._beats or (running and beat != self._beats[address][0]):
+            beat, is_working = info["last_seen"], info["status"] == "running" or address in may_pause
+            if address not in self._beats or (is_working and beat != self._beats[address][0]):
                 self._beats[address] = beat, now - (latest - beat)
             if now - self._beats[address][1] <= self._timeout:
                 self.threads[address] = info["nthreads"]

@@ -141,6 +141,25 @@ def test_a_long_step_is_not_a_stall(cluster, table, caplog):
     assert "Carrying on" not in caplog.text
 
 
+@pytest.mark.parametrize(("name", "is_dropped"), [("real", False), ("bagging", True)])
+def test_a_paused_worker_is_dropped_only_if_tasks_wait_for_it(
+    bare_cluster, files, undisturbed, caplog, name, is_dropped
+):
+    def pause(dask_worker):
+        dask_worker.memory_manager.memory_pause_fraction = 0.001
+
+    def pause_one():
+        address = min(client.nthreads())
+        client.run(pause, workers=[address])
+        time.sleep(2.2)
+
+    client = bare_cluster.resize(2)
+    with dask.config.set({"hedgerow.worker-timeout": "2s"}):
+        model = fit(learner(name), files, "y", client=client, progress=At("trees", 0, pause_one))
+    assert model.digest_ == undisturbed(name)
+    assert ("paused for lack of memory" in caplog.text) == is_dropped
+
+
 def test_work_that_kills_every_worker_is_given_up(bare_cluster, table, monkeypatch):
     monkeypatch.setattr(dask_team, "_MOST_LOSSES", 3)
     client = bare_cluster.resize(4)
