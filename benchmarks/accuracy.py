@@ -17,7 +17,6 @@ from tables import SHARED
 from hedgerow.ensemble import (
     AdaBoostClassifier,
     AutoClassifier,
-    C45Classifier,
     RealAdaBoostClassifier,
     diagnostics,
 )
@@ -88,11 +87,10 @@ def flipped() -> None:
 
 def reuters() -> None:
     training, (X, y) = (labelled(f"forms/ReutersCorn-{part}.arff") for part in ("train", "test"))
-    for model in (
-        AdaBoostClassifier(C45Classifier(max_depth=1), 100),
-        RealAdaBoostClassifier(),
-        AutoClassifier(),
-    ):
+    boostexter = RealAdaBoostClassifier(
+        "exponential", 100, max_depth=1, learning_rate=1, max_features=None, patience=None
+    )
+    for model in boostexter, RealAdaBoostClassifier(), AutoClassifier():
         began = time.perf_counter()
         f1 = f1_score(y, model.fit(*training).predict(X), pos_label=model.classes_[1])
         print(f"{model}: F1 {f1:.3f}, {time.perf_counter() - began:.1f} s")

@@ -23,8 +23,8 @@ from .training import Training
 from .trials import Trial, run_trials
 from .validation import FEWEST_ROWS, SMALL_TABLE, Validation, folds, score_held_out, validation_rows
 
-_FOLDS = 5
-_ENOUGH_VALIDATION_ROWS = 1500
+_FOLDS = 3
+_ENOUGH_ROWS, _ENOUGH_BULKY_ROWS = 1500, 300
 
 
 def _are_candidates(value: Any) -> bool:
@@ -126,10 +126,9 @@ class AutoClassifier(Staged):
     def _cross_validate(
         self, training: Training, learners: Candidates
     ) -> tuple[dict[str, Fitted], Validation]:
-        """On as many of five folds as give enough validation rows, but on only two of a bulky table."""
-        needed = min(
-            -(-_ENOUGH_VALIDATION_ROWS * _FOLDS // training.n_rows), _FOLDS if bulk(training) < 2 else 2
-        )
+        """On as many folds as give enough validation rows."""
+        enough = _ENOUGH_ROWS if bulk(training) < 2 else _ENOUGH_BULKY_ROWS
+        needed = -(-enough * _FOLDS // training.n_rows)
         parts = [training.reweighted(held_out=rows) for rows in folds(training, _FOLDS, self.seed)[:needed]]
         trials = [Trial(learner, part.weights) for learner in learners.values() for part in parts]
         fits = run_trials(training.staged("validation"), trials)
@@ -166,7 +165,7 @@ class AutoClassifier(Staged):
 def _account(
     names: Sequence[str], rivals: Sequence[Committee], validation: Validation, untried: Sequence[str]
 ) -> dict[str, Any]:
-    lines = [
+    lines: list[dict[str, Any]] = [
         {"name": name} | measure([rival], validation._replace(scores=[scores])) | {"share": rival.share}
         for name, rival, scores in zip(names, rivals, validation.scores, strict=True)
     ]

@@ -20,8 +20,9 @@ Candidates = dict[str, Any]
 
 def default_candidates(training: Training) -> Candidates:
     """Each errs in its own way, which is what makes a blend better than its parts."""
-    is_small = training.n_rows <= SMALL_TABLE
-    candidates = _random_boosters(training) if is_small else {"logistic boosting": RealAdaBoostClassifier()}
+    candidates: Candidates = {"logistic boosting": RealAdaBoostClassifier()}
+    if training.n_rows <= SMALL_TABLE:
+        candidates = _random_boosters(training)
     if training.schema.multi_label:
         return candidates
     tree = partial(C45Classifier, subsets=True, mdl_correction=False)

@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 
 from .boosting.adaboost import PSEUDO_LOSS, AdaBoostClassifier
+from .boosting.rank import RankBoost
 from .boosting.real import RealAdaBoostClassifier
 from .classifier import Classifier
 from .committee import Committee
 from .errors import DataError
+from .model import Model
 from .predictor import blend
 from .settings import above, check
 from .staged import rounds_of, staged_probabilities, staged_scores
@@ -19,7 +21,7 @@ from .tree.nodes import LEAF
 from .tree.votes import Voting
 
 
-def rounds(model: Classifier) -> pd.DataFrame:
+def rounds(model: Model) -> pd.DataFrame:
     """A line for each round of boosting; none for other models.
 
     `bound` is the product of the normalisers so far, which the training error cannot exceed. Where alpha is
@@ -27,11 +29,10 @@ def rounds(model: Classifier) -> pd.DataFrame:
     AdaBoost's bounds are on the vote by alpha.
     """
     table = _by_round(model.learned.record.get("rounds", [])).drop(columns="class_weights", errors="ignore")
-    n_classes = len(model.classes_)
-    if isinstance(model, RealAdaBoostClassifier):
-        return table.assign(
-            bound=_product(table["normaliser"]) * (1 if model.schema_.multi_label else n_classes / 2)
-        )
+    n_classes = len(model.schema_.classes)
+    if isinstance(model, RealAdaBoostClassifier | RankBoost):
+        factor = 1 if model.schema_.multi_label else n_classes / 2
+        return table.assign(bound=factor * _product(table["normaliser"]))
     if table.empty or not isinstance(model, AdaBoostClassifier) or model.within_class:
         return table
     factor = n_classes - 1 if model.algorithm_ in PSEUDO_LOSS else 1

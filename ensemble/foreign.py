@@ -14,8 +14,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.dummy import DummyClassifier
-from sklearn.impute import SimpleImputer
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
@@ -76,7 +74,7 @@ def _indicators(starts: np.ndarray, columns: np.ndarray, width: int) -> Any:
 @dataclass(frozen=True)
 class ForeignMember:
     estimator: Any
-    imputer: SimpleImputer | None
+    imputer: Any  # None if the estimator takes missing values.
     inputs: Inputs
     classes: np.ndarray  # The labels that the estimator was given, in the schema's order.
     colours: np.ndarray | None = None  # With output codes, which of those labels each class was given.
@@ -131,6 +129,10 @@ class ForeignGrower:
         return shards.regroup(_take, [(select, seed)], self._fit)[0]
 
     def _fit(self, binning: Binning, pieces: list[tuple[Rows, np.ndarray]], job: tuple) -> ForeignMember:
+        # Here, because they would slow the loading of every ensemble.
+        from sklearn.dummy import DummyClassifier
+        from sklearn.impute import SimpleImputer
+
         rows, weights = Rows.join([piece[0] for piece in pieces]), np.hstack([piece[1] for piece in pieces])
         matrix, labels = self.inputs.of_codes(binning, rows.codes), self.classes[rows.labels]
         if self.takes_weights:

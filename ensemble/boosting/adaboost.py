@@ -27,9 +27,9 @@ from .pair_weights import PairWeights
 from .reweighting import RowWeights
 
 PSEUDO_LOSS = ("m2", "oc")
-VOTES = ("alpha", "alpha_confidence", "confidence")
 _RETRIES = 10
-_SHALLOW = 3  # Trees up to this depth do better with two groups of classes than with all of them.
+_SHALLOW = 3  # Trees up to this depth do better with two groups of classes than with all of them,
+_MOST_PAIRS = 4_000_000  # but that takes a weight for each row and class.
 
 
 class AdaBoostClassifier(Ensemble):
@@ -55,7 +55,7 @@ class AdaBoostClassifier(Ensemble):
 
     expected: ClassVar = Ensemble.expected | {
         "algorithm": one_of("auto", "m1", "samme", *PSEUDO_LOSS),
-        "voting": one_of(*VOTES),
+        "voting": one_of("alpha", "alpha_confidence", "confidence"),
         "learning_rate": above(0, 10),
         "resample": FLAG,
         "max_samples": above(0, 1),
@@ -104,7 +104,7 @@ class AdaBoostClassifier(Ensemble):
             raise SettingsError(f"within_class needs the algorithm 'm1' or 'samme', not {self.algorithm!r}")
 
     def grow(self, training: Training) -> Fitted:
-        algorithm, n_classes = self._algorithm_for(training.n_classes), training.n_classes
+        algorithm, n_classes = self._algorithm_for(training), training.n_classes
         grower = self._grower(training, 2 if algorithm == "oc" else None)
         if algorithm in PSEUDO_LOSS:
             weights = PairWeights(training, unit_of(grower), algorithm == "oc")
@@ -146,13 +146,14 @@ class AdaBoostClassifier(Ensemble):
         record = {"algorithm": algorithm, "rounds": rounds, "stop_reason": reason}
         return self._fitted(training, committee, record)
 
-    def _algorithm_for(self, n_classes: int) -> str:
+    def _algorithm_for(self, training: Training) -> str:
         """Under "auto", M1 gives way to SAMME at the first tree that is too weak for it."""
         if self.algorithm != "auto":
             return self.algorithm
-        if n_classes == 2 or (self.grows_trees and (self._tree.max_depth or MAX_DEPTH) > _SHALLOW):
+        if training.n_classes == 2 or (self.grows_trees and (self._tree.max_depth or MAX_DEPTH) > _SHALLOW):
             return "m1"
-        return "oc" if self.grows_trees and not self.within_class else "samme"
+        has_few_pairs = training.n_rows * training.n_classes <= _MOST_PAIRS
+        return "oc" if self.grows_trees and has_few_pairs and not self.within_class else "samme"
 
     def _grow_member(
         self,

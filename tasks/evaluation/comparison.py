@@ -165,7 +165,7 @@ def _run_fold(job: Job, table: Labelled, n_jobs: int = 1) -> tuple[str, dict[str
     X, truth = X[tested], y[tested].to_numpy()
     weights, wrong = np.ones(len(X)) if weights is None else weights[tested], []
     for vote in job.fit.votes.values():
-        voter = model.with_voting(vote) if vote else model
-        stages = voter.staged_predict(X, job.fit.trees) if isinstance(model, Ensemble) else [voter.predict(X)]
+        voter: Any = model.with_voting(vote) if vote else model
+        stages = voter.staged_predict(X, job.fit.trees) if job.fit.trees[0] else [voter.predict(X)]
         wrong.append([float(weights[predictions != truth].sum()) for predictions in stages])
     return job.path, {"wrong": wrong, "total": float(weights.sum())}

@@ -63,11 +63,11 @@ def plot_curves(means: pd.DataFrame) -> bytes:
         axes = figure.add_subplot(rows, columns, position, xscale="log")
         for number, method in enumerate(methods):
             curve: Any = 100 * errors[method]
-            style = {"color": _COLOURS[(number - 1) % len(_COLOURS)] if number else "#555555"}
+            colour = _COLOURS[(number - 1) % len(_COLOURS)] if number else "#555555"
             if curve.index[0]:
-                axes.plot(curve.sort_index(), **style)
+                axes.plot(curve.sort_index(), color=colour)
             else:
-                axes.axhline(curve.iloc[0], linestyle="--", **style)
+                axes.axhline(curve.iloc[0], linestyle="--", color=colour)
         axes.set_title(str(name), fontsize=10, parse_math=False)
         axes.xaxis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
         axes.spines[["top", "right"]].set_visible(False)

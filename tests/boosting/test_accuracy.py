@@ -5,7 +5,13 @@ import pandas as pd
 from public_data import UCI27, shared
 from sklearn.metrics import f1_score
 
-from hedgerow.ensemble import AdaBoostClassifier, BaggingClassifier, C45Classifier, diagnostics
+from hedgerow.ensemble import (
+    AdaBoostClassifier,
+    BaggingClassifier,
+    C45Classifier,
+    RealAdaBoostClassifier,
+    diagnostics,
+)
 from hedgerow.tasks import read_table
 from hedgerow.tasks.evaluation.comparison import fold_numbers
 
@@ -53,9 +59,10 @@ def test_flipped_labels_are_the_suspects():
     assert found.index[:1000].isin(flipped).mean() >= 0.8
 
 
-def test_boosted_stumps_categorize_raw_text():
-    model = AdaBoostClassifier(C45Classifier(max_depth=1), 100).fit(
-        *labelled("data/forms/ReutersCorn-train.arff")
+def test_boostexter_categorizes_raw_text():
+    model = RealAdaBoostClassifier(
+        "exponential", 100, max_depth=1, learning_rate=1, max_features=None, patience=None
     )
+    model.fit(*labelled("data/forms/ReutersCorn-train.arff"))
     X, y = labelled("data/forms/ReutersCorn-test.arff")
     assert f1_score(y, model.predict(X), pos_label=model.classes_[1]) >= 0.92
