@@ -10,7 +10,7 @@ import numpy as np
 from .committee import Committee
 from .draws import Draws, Line
 from .fitted import Fitted
-from .members import Ensemble, Grower, Member, add_vote, unit_of
+from .members import Ensemble, Grower, Member, add_vote, clear_votes, unit_of
 from .randomness import derive
 from .settings import FLAG, above, one_of
 from .shards import Shard, Shards
@@ -83,8 +83,7 @@ class BaggingClassifier(Ensemble):
         trees = tuple(tree for tree in found.values() if tree is not None)
         voting, record = _VOTINGS[self.voting], {}
         if self.oob_score:
-            right, voted = training.shards.sum(_out_of_bag, bootstrap, trees, voting, training.n_classes)
-            record["oob_score"] = right / voted if voted else None
+            record["oob_score"] = _oob_score(training, bootstrap, trees, voting)
         committee = Committee(trees, np.ones(len(trees)), voting, "normalise", np.zeros(training.n_classes))
         return self._fitted(training, committee, record)
 
@@ -124,15 +123,26 @@ def _grow_replicate(grower: Grower, bootstrap: Bootstrap, shards: Shards, replic
     return grower.grow(shards, select, derive(bootstrap.seed, 2 * replicate + 1))
 
 
-def _out_of_bag(
-    shard: Shard, bootstrap: Bootstrap, trees: Sequence[Member], voting: Voting, n_classes: int
-) -> tuple[int, int]:
+def _oob_score(
+    training: Training, bootstrap: Bootstrap, trees: Sequence[Member], voting: Voting
+) -> float | None:
+    """None if every tree drew every row."""
+    training.shards.sum(clear_votes, training.n_classes)
+    for replicate, tree in enumerate(trees):  # One at a time: together they may not fit in a worker.
+        training.shards.sum(_vote_out_of_bag, bootstrap.draws(replicate), tree, voting)
+    right, voted = training.shards.sum(_weigh_votes, bootstrap.line)
+    return right / voted if voted else None
+
+
+def _vote_out_of_bag(shard: Shard, draws: Draws, tree: Member, voting: Voting) -> None:
+    votes, unseen = shard.state["votes"], np.flatnonzero(draws.counts(shard) == 0)
+    own = votes.take(unseen, axis=1)
+    add_vote(tree, shard.binning, shard.rows.take(unseen).codes, 1.0, voting, own)
+    votes[:, unseen] = own
+
+
+def _weigh_votes(shard: Shard, line: Line) -> tuple[int, int]:
     """The weight of the rows that are predicted correctly, and of all that some tree did not draw."""
-    votes = shard.zeros((n_classes, len(shard.rows)), np.float64)
-    for replicate, tree in enumerate(trees):
-        unseen = np.flatnonzero(bootstrap.draws(replicate).counts(shard) == 0)
-        own = votes.take(unseen, axis=1)
-        add_vote(tree, shard.binning, shard.rows.take(unseen).codes, 1.0, voting, own)
-        votes[:, unseen] = own
-    weights = bootstrap.line.lengths(shard) * votes.any(axis=0)
+    votes = shard.state["votes"]
+    weights = line.lengths(shard) * votes.any(axis=0)
     return int(weights[votes.argmax(axis=0) == shard.rows.labels].sum()), int(weights.sum())

@@ -86,6 +86,11 @@ def unit_of(grower: Grower) -> float:
     return grower.rules.unit if isinstance(grower, C45Grower) else grower.unit
 
 
+def clear_votes(shard: Shard, n_classes: int) -> None:
+    """Begins a count of the members' votes [class, row], in `shard.state["votes"]`."""
+    shard.state["votes"] = shard.zeros((n_classes, len(shard.rows)), np.float64)
+
+
 def add_vote(
     member: Member, binning: Binning, codes: Codes, strength: float, voting: Voting, out: np.ndarray
 ) -> None:

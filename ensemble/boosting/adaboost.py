@@ -13,7 +13,7 @@ from ..errors import SettingsError
 from ..fitted import Fitted
 from ..foreign import ForeignGrower
 from ..maths import portable_log
-from ..members import Ensemble, Grower, Member, Select, add_vote, unit_of
+from ..members import Ensemble, Grower, Member, Select, add_vote, clear_votes, unit_of
 from ..randomness import derive
 from ..settings import FLAG, above, check, one_of
 from ..shards import Shard
@@ -111,7 +111,7 @@ class AdaBoostClassifier(Ensemble):
         else:
             weights = RowWeights(training, unit_of(grower), self.within_class)
         if self.stop_at_zero_error:
-            training.shards.sum(_clear_votes, training.weights, n_classes)
+            training.shards.sum(clear_votes, n_classes)
         training.journal.expect(training.stage, self.n_estimators)
 
         trees, rounds, dropped, attempt, stuck, reason = [], [], [], 0, False, None
@@ -135,7 +135,9 @@ class AdaBoostClassifier(Ensemble):
             trees.append(tree)
             dropped = []
             if self.stop_at_zero_error and not training.shards.sum(
-                _count_errors, _committee([tree], [alpha], algorithm, self.voting, n_classes)
+                _count_errors,
+                training.weights,
+                _committee([tree], [alpha], algorithm, self.voting, n_classes),
             ):
                 reason = "the training error reached zero"
             elif len(trees) == self.n_estimators:
@@ -222,13 +224,8 @@ def _coloured(select: Select, colours: np.ndarray, shard: Shard) -> Cases:
     return select(shard)._replace(lanes=colours[shard.rows.labels])
 
 
-def _clear_votes(shard: Shard, weights: CaseWeights, n_classes: int) -> None:
-    shard.state["votes"] = shard.zeros((n_classes, len(shard.rows)), np.float64)
-    shard.state["counted"] = weights.of(shard) > 0
-
-
-def _count_errors(shard: Shard, newest: Committee) -> int:
+def _count_errors(shard: Shard, weights: CaseWeights, newest: Committee) -> int:
     """Adds the newest member's vote, and counts the training rows that the ensemble has wrong."""
     votes = shard.state["votes"]
     add_vote(newest.trees[0], shard.binning, shard.rows.codes, newest.strengths[0], newest.voting, votes)
-    return int((shard.state["counted"] & (votes.argmax(axis=0) != shard.rows.labels)).sum())
+    return int(((weights.of(shard) > 0) & (votes.argmax(axis=0) != shard.rows.labels)).sum())
