@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from .committee import Committee
+from .encoding.rows import Rows
 from .maths import portable_exp, portable_log
 from .randomness import derive, spread_sample, uniforms
 from .shards import Shard
 from .training import Training
 from .tree.votes import Forest
-from .weights import CaseWeights, rows_within
+from .weights import rows_within
 
 FEWEST_ROWS = 50  # Below this, validation rows tell nothing.
 SMALL_TABLE = 10_000  # Up to here the validation rows are missed, so the model is fitted again with them.
@@ -44,10 +45,15 @@ def folds(training: Training, count: int, seed: int) -> list[np.ndarray]:
 
 
 def score_held_out(training: Training, committees: Sequence[Committee]) -> Validation:
-    """In the order of the rows' numbers."""
-    scores, labels, weights = zip(*training.shards.collect(_score, training.weights, committees), strict=True)
-    by_committee = [np.hstack(parts) for parts in zip(*scores, strict=True)]
-    return Validation(by_committee, np.concatenate(labels), np.concatenate(weights))
+    """In the order of the rows' numbers. The rows come here, since they are far smaller than the trees."""
+    binning = training.shards.binning
+    rows = Rows.join(training.shards.collect(_take, training.weights.held_out))
+    scores = []
+    for committee in committees:
+        scores.append(committee.offset[:, None].repeat(len(rows), axis=1))
+        forest = Forest(committee.trees, training.n_classes)
+        forest.add_votes(binning, rows.codes, committee.strengths, committee.voting, scores[-1])
+    return Validation(scores, rows.labels, training.weights.with_all_rows().of(Shard(rows, binning)))
 
 
 def log_loss(probabilities: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
@@ -87,12 +93,5 @@ def _labels(shard: Shard) -> np.ndarray:
     return shard.rows.labels
 
 
-def _score(shard: Shard, weights: CaseWeights, committees: Sequence[Committee]) -> Validation:
-    rows = shard.rows.take(rows_within(shard, weights.held_out))
-    scores = []
-    for committee in committees:
-        scores.append(committee.offset[:, None].repeat(len(rows), axis=1))
-        forest = Forest(committee.trees, len(committee.offset))
-        forest.add_votes(shard.binning, rows.codes, committee.strengths, committee.voting, scores[-1])
-    own = CaseWeights(class_factors=weights.class_factors, scale=weights.scale).of(Shard(rows, shard.binning))
-    return Validation(scores, rows.labels, own)
+def _take(shard: Shard, numbers: np.ndarray) -> Rows:
+    return shard.rows.take(rows_within(shard, numbers))

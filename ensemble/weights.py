@@ -18,6 +18,9 @@ class CaseWeights:
     class_factors: np.ndarray | None = None
     scale: float = 1.0
 
+    def with_all_rows(self) -> "CaseWeights":
+        return CaseWeights(class_factors=self.class_factors, scale=self.scale)
+
     def of(self, shard: Shard) -> np.ndarray:
         rows, weights = shard.rows, shard.zeros(len(shard.rows), np.float64)
         weights += self.scale if rows.weights is None else rows.weights * self.scale

@@ -58,7 +58,7 @@ def begin(shard: Shard, weights: CaseWeights, offset: np.ndarray) -> None:
         line -= 1
     scores += offset[:, None]
     case_weights, masses = (shard.zeros(len(labels), np.float32) for _ in range(2))
-    case_weights[:] = CaseWeights(class_factors=weights.class_factors, scale=weights.scale).of(shard)
+    case_weights[:] = weights.with_all_rows().of(shard)
     validation = rows_within(shard, weights.held_out)
     state = _State(
         signs,
