@@ -18,7 +18,7 @@ from ...ensemble.shards import LocalShards, Shard
 from ...ensemble.threads import Threads
 from ..labelled import split_target
 from ..partitions import Computed, Partition, patiently
-from .memory import Block, Disk, DiskShard, DiskShards, Memory, Room
+from .memory import Block, Disk, DiskShard, DiskShards, Memory, Room, return_freed_memory
 from .spans import Seat, Span, cover, divide
 
 Labelled = tuple[pd.DataFrame, Any, np.ndarray | None]
@@ -56,9 +56,13 @@ class Holder:
     def __init__(self, seat: Seat, threads: Threads, memory: Memory, peers: Peers | None = None) -> None:
         self._seat, self._threads, self._memory, self._peers = seat, threads, memory, peers
         self._block_bytes = memory.limit // (_BLOCKS_IN_MEMORY * threads.count)
-        self.clear()
+        self._forget()
 
     def clear(self) -> None:
+        self._forget()
+        return_freed_memory()
+
+    def _forget(self) -> None:
         self._frames: dict[int, list[Labelled]] = {}
         self._blocks: list[Block] = []
         self._arriving: list[Block] = []

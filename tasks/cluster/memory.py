@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import psutil
+import pyarrow as pa
 from numpy.typing import DTypeLike
 
 from ...ensemble.shards import Item, LocalShards, Result, Shard, Shards
@@ -59,11 +60,20 @@ class Memory:
 
 def reuse_freed_memory() -> None:
     """Dask has glibc give memory back at once, and then a histogram costs more to touch than to fill."""
-    if platform.libc_ver()[0] == "glibc":
+    if glibc := _glibc():
         trim_threshold, mmap_threshold = -1, -3
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(mmap_threshold, 2**24)
-        mallopt(trim_threshold, 2**25)
+        glibc.mallopt(mmap_threshold, 2**24)
+        glibc.mallopt(trim_threshold, 2**25)
+
+
+def return_freed_memory() -> None:
+    pa.default_memory_pool().release_unused()
+    if glibc := _glibc():
+        glibc.malloc_trim(0)
+
+
+def _glibc() -> ctypes.CDLL | None:
+    return ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
 class Disk:
