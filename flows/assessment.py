@@ -22,7 +22,7 @@ def assess(settings: Settings, version: int | None, rows: str | None) -> dict[st
     registry = Registry(settings.store)
     manifest = registry.manifest(settings.model_name, version)
     contestant = load_contestant(registry, manifest)
-    table = open_data(settings.data, settings, schema=contestant.model.schema_)
+    table = open_data(settings.data, settings, _types_of(manifest, contestant))
     weight = manifest["weight"] if manifest["weight"] in table.columns else None
     target = Target(tuple(manifest["target"]), weight)
     if rows is None:
@@ -54,12 +54,19 @@ def ruleset(registry: Registry, manifest: dict[str, Any]) -> Any:
 
     contestant = load_contestant(registry, manifest)
     files = [file["url"] for file in manifest["data"]["files"]]
-    table = open_data(files, Settings(read=manifest["settings"]["read"]), schema=contestant.model.schema_)
+    table = open_data(files, Settings(read=manifest["settings"]["read"]), _types_of(manifest, contestant))
     target = Target(tuple(manifest["target"]), manifest["weight"])
     holdout = Holdout.from_dict(manifest["holdout"])
     sample = take_census(table, target, holdout, None).sample
     features, labels, _, _ = target.split(sample if manifest["folds"] else holdout.training_rows(sample))
     return Ruleset.of(contestant.model, features, labels)
+
+
+def _types_of(manifest: dict[str, Any], contestant: Contestant) -> dict[str, str]:
+    """The model's columns are read by its schema. Labels, keys and times are read as training read them."""
+    set_by_hand = manifest["settings"]["column_types"]
+    types = {column: set_by_hand[column] for column in manifest["target"] if column in set_by_hand}
+    return types | {column.name: column.kind for column in contestant.model.schema_.columns}
 
 
 def _marks(files: list[dict[str, Any]]) -> set[str]:

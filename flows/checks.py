@@ -61,5 +61,6 @@ def _stop(champion: dict[str, Any], problems: list[str]) -> None:
         more = f"; and {len(problems) - SHOWN} more" if len(problems) > SHOWN else ""
         raise DataCheckError(
             f"the data does not match the champion of {champion['name']}, version {champion['version']}: "
-            f"{'; '.join(problems[:SHOWN])}{more}. If that is meant, run once with --new-baseline"
+            f"{'; '.join(problems[:SHOWN])}{more}. "
+            "If that is meant, run once with --new-baseline, or use another name"
         )

@@ -60,7 +60,7 @@ def _unfit_to_replace(challenger: Record, champion: Record) -> Iterator[str]:
     if overtaken and _has_newer_data(champion, challenger):
         yield f"version {champion['version']}, on newer data, became champion during this run"
     if not _beats_chance(challenger):
-        yield "it has learned nothing that can be told from guessing; are the labels broken?"
+        yield "it has learned nothing that can be told from guessing; the labels may be broken, or too few"
 
 
 def _lost_contest(

@@ -35,8 +35,8 @@ def outcome_blocks(outcome: dict[str, Any]) -> Iterator[Block]:
 def scoring_blocks(outcome: dict[str, Any]) -> Iterator[Block]:
     yield "{name}, version {version}, scored {rows:,} rows into {out}".format_map(outcome)
     if outcome["unseen"]:
-        counts = [f"{column} ({rows:,} rows)" for column, rows in outcome["unseen"].items()]
-        yield f"Categories that the model has not seen, treated as missing: {listed(counts)}."
+        counts = [f"{column} ({rows:,})" for column, rows in outcome["unseen"].items()]
+        yield f"Rows with a category that the model has not seen, and treats as missing: {listed(counts)}."
 
 
 def version_blocks(version: dict[str, Any]) -> Iterator[Block]:

@@ -24,7 +24,8 @@ def identifying_columns(table: Any, target: Target, column_types: Mapping[str, s
         if (n_rows := n_rows + len(parts[-1])) == HEAD_ROWS:
             break
     head = pd.concat(parts).drop(columns=[*target.columns, target.weight], errors="ignore")
-    surveys = Survey.of_features(head, column_types).columns
+    types = {column: kind for column, kind in column_types.items() if column in head}
+    surveys = Survey.of_features(head, types).columns
     features = [name for name, survey in surveys.items() if not isinstance(survey.decide(), str)]
     return tuple(sorted([name for name in features if _tells_rows_apart(head[name])] or features))
 

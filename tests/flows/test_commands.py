@@ -132,6 +132,12 @@ def test_evaluate_leaves_out_training_rows_and_scores_a_new_file_whole(train):
     assert metrics["classes"]["paused"] == {"recall": 0, "precision": None}
 
 
+def test_labels_that_look_continuous_train_and_evaluate_as_a_category(train):
+    table = customers(2000).replace({"churned": {"yes": "0.50", "no": "1.25"}})
+    trained = train(table, "--set", "column_types.churned=category")
+    assert command_json("evaluate", "churn", "churn.csv")["metrics"] == trained["metrics"]
+
+
 def test_weights_count_in_the_metrics_and_are_not_needed_to_predict(train):
     table = customers(2000)
     outcome = train(table.assign(w=np.where(table.churned == "yes", 5, 1)), "--weight", "w")
