@@ -232,6 +232,25 @@ def test_drift_is_reported_for_each_column(train):
     assert max(drift["visits"], drift["plan"], drift["customer"]) < 0.02
 
 
+def test_the_same_settings_resume_an_interrupted_run(train):
+    class Interrupting(Watcher):
+        def progress(self, stage, done, total):
+            if (stage, done) == ("trees", 5):
+                raise KeyboardInterrupt
+
+    class Noting(Watcher, dict):
+        def progress(self, stage, done, total):
+            self[stage] = done
+
+    whole = train(2000, "--method", "adaboost", "--name", "undisturbed")
+    settings = load_settings(None, {"data": "churn.csv", "target": "churned", "method": "adaboost"})
+    with pytest.raises(KeyboardInterrupt):
+        retraining.Retraining(settings).run(Interrupting())
+    assert retraining.Retraining(settings).run(stages := Noting())["digest"] == whole["digest"]
+    assert stages["resumed"] >= 5
+    assert not [file for file in Path("hedgerow-store/churn/checkpoints").rglob("*") if file.is_file()]
+
+
 def race(slow, fast):
     """`fast` runs from start to finish between the gate's decision on `slow` and its publication."""
 

@@ -1,4 +1,5 @@
 import itertools
+import multiprocessing
 import signal
 
 import publishers
@@ -22,7 +23,7 @@ def settings(request, tmp_path):
 
 
 def test_eight_processes_leave_one_history_and_lose_no_version(settings):
-    barrier = publishers.processes.Barrier(8)
+    barrier = multiprocessing.get_context("forkserver").Barrier(8)
     runs = [settings | {"model": {"max_depth": depth}, "gate": {"guards": []}} for depth in range(1, 9)]
     started = [publishers.start(publishers.wait_for_the_others, run, barrier) for run in runs]
     for process in started:

@@ -1,18 +1,15 @@
 """Training runs in processes of their own, which race or are killed as they publish."""
 
 import itertools
-import multiprocessing
 import os
 import signal
+
+from dask_cluster import start_process
 
 from hedgerow.flows.retraining import Retraining
 from hedgerow.flows.settings import load_settings
 from hedgerow.flows.watching import Watcher
 from hedgerow.tasks.store.objects import Objects
-
-# Each process is forked from one that has done the imports.
-processes = multiprocessing.get_context("forkserver")
-processes.set_forkserver_preload(["hedgerow.flows.retraining", "hedgerow.ensemble.c45", "s3fs"])
 
 
 class BeforePublishing(Watcher):
@@ -26,13 +23,10 @@ class BeforePublishing(Watcher):
 
 
 def start(function, settings, argument):
-    process = processes.Process(target=_run, args=(dict(os.environ), function, settings, argument))
-    process.start()
-    return process
+    return start_process(_run, function, settings, argument)
 
 
-def _run(environment, function, settings, argument):
-    os.environ.update(environment)
+def _run(function, settings, argument):
     Retraining(load_settings(None, settings)).run(BeforePublishing(lambda: function(argument)))
 
 
