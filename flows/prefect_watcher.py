@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
+import httpx
 from prefect import Flow, get_run_logger, task
 from prefect.artifacts import create_markdown_artifact, create_progress_artifact, update_progress_artifact
 from prefect.cache_policies import NO_CACHE
@@ -75,21 +77,23 @@ class PrefectWatcher(Watcher):
                     raise
                 raise shown from None
             if self._bar:
-                update_progress_artifact(self._bar, 100, description=name)
+                self._show_progress(100, name)
 
         self._bar = None
         run()
 
     def progress(self, stage: str, done: int, total: int) -> None:
         self._onlooker.progress(stage, done, total)
-        if time.monotonic() < self._next_update:
-            return
-        percent = 100 * done / max(total, done, 1)
-        if self._bar:
-            update_progress_artifact(self._bar, percent, description=stage)
-        else:
-            self._bar = create_progress_artifact(percent, description=stage)
-        self._next_update = time.monotonic() + PROGRESS_SECONDS
+        if time.monotonic() >= self._next_update:
+            self._show_progress(100 * done / max(total, done, 1), stage)
+            self._next_update = time.monotonic() + PROGRESS_SECONDS
+
+    def _show_progress(self, percent: float, description: str) -> None:
+        with suppress(httpx.HTTPError):  # a server that is restarting must not cost hours of training
+            if self._bar:
+                update_progress_artifact(self._bar, percent, description=description)
+            else:
+                self._bar = create_progress_artifact(percent, description=description)
 
     def finish(self, outcome: dict[str, Any], blocks: Iterable[Block]) -> None:
         headline = f"{self.model}, version {outcome['version']}: {outcome['status']}"

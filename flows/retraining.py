@@ -136,16 +136,15 @@ class Retraining:
             client=self.client,
             weight=self.target.weight,
             keep=None if self.folds else self.holdout.training_rows,
-            checkpoint=None if self.folds else self.registry.checkpoint_url(self.name),
+            checkpoint=self.registry.checkpoint_url(self.name),
             progress=self.watcher.progress,
         )
 
     def _evaluate(self) -> None:
         out_of_fold = None
         if self.folds:
-            sample, classes = self.census.sample, list(self.profile["classes"])
             out_of_fold = cross_validate(
-                self.model, sample, self.target, classes, self.holdout, self.folds, self.watcher.progress
+                self.model, self.census, self.target, self.holdout, self.folds, self.watcher.progress
             )
         self.trial = Trial(
             settings=self.settings,

@@ -16,7 +16,6 @@ from ...ensemble.errors import DataError
 from ...ensemble.schema import text_of
 from ...ensemble.schema.labels import LabelSurvey
 from .. import map_partitions
-from .hashing import hash_rows
 from .holdout import Holdout, Timeline, moments
 from .labels import Target
 
@@ -36,7 +35,7 @@ class Census:
     missing: Counter[str]
     sample: pd.DataFrame  # indexed by position in the table; all of a small one
     lots: np.ndarray  # a random number for each row of the sample: the lowest stay in it
-    distinct: np.ndarray  # hashes of up to FEW_ROWS different rows
+    distinct: np.ndarray  # hashes of up to FEW_ROWS different rows, or keys
     timeline: Timeline | None
 
     @classmethod
@@ -44,9 +43,9 @@ class Census:
         frame = frame.reset_index(drop=True)
         features, labels, _, n_unlabelled = target.split(frame)
         rows = frame if len(features) == len(frame) else frame.take(features.index)
-        distinct = np.unique(hash_rows(rows.head(2 * FEW_ROWS), holdout.columns))
+        distinct = np.unique(holdout.identify(rows.head(2 * FEW_ROWS)))
         if len(distinct) < FEW_ROWS:
-            distinct = pd.unique(hash_rows(rows, holdout.columns))
+            distinct = pd.unique(holdout.identify(rows))
         lots = np.random.default_rng([len(rows), *distinct[:8].tolist()]).random(len(rows))
         return cls(
             len(frame),

@@ -34,18 +34,19 @@ class Contestant:
         self, rows: pd.DataFrame, target: Target, classes: Sequence[str]
     ) -> tuple[np.ndarray, Answers]:
         """The positions of the rows that it can be judged on, and its answers for those."""
-        if self.holdout and self.out_of_fold:
-            return self._answer_from_folds(hash_rows(rows, self.holdout.columns), rows, target, classes)
+        if self.out_of_fold:
+            return self._answer_from_folds(rows, target, classes)
         fair = np.flatnonzero(self.holdout.holds(rows)) if self.holdout else np.arange(len(rows))
         return fair, Answers.of(self.model, rows.take(fair), target, classes)
 
     def _answer_from_folds(
-        self, hashes: np.ndarray, rows: pd.DataFrame, target: Target, classes: Sequence[str]
+        self, rows: pd.DataFrame, target: Target, classes: Sequence[str]
     ) -> tuple[np.ndarray, Answers]:
         """The model was fitted on every row, so for those rows its cross-validated answers stand in."""
-        assert self.out_of_fold
-        stored = pd.Index(tell_apart(self.out_of_fold.hashes)).get_indexer(pd.Index(tell_apart(hashes)))
-        recalled, new = stored >= 0, ~np.isin(hashes, self.out_of_fold.hashes)
+        assert self.holdout and self.out_of_fold
+        hashes = tell_apart(hash_rows(rows, self.holdout.columns))
+        stored = pd.Index(tell_apart(self.out_of_fold.hashes)).get_indexer(pd.Index(hashes))
+        recalled, new = stored >= 0, ~np.isin(self.holdout.identify(rows), self.out_of_fold.seen)
         answers = Answers.blank(len(rows), len(classes))
         answers[recalled] = self.out_of_fold.answers[stored[recalled]].renamed(
             self.out_of_fold.classes, classes

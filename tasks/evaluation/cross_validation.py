@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from .census import Census
 from .hashing import hash_rows, scramble, tell_apart
 from .holdout import Holdout
 from .labels import Answers, Target
@@ -20,20 +21,23 @@ from .labels import Answers, Target
 class OutOfFold:
     """For each row, the answer of a model that was fitted without it. Rows are kept only as hashes."""
 
-    hashes: np.ndarray
+    seen: np.ndarray  # every row that the model learned from, as its holdout rule identifies it
+    hashes: np.ndarray  # of the features of the rows that have an answer here
     classes: list[str]
     answers: Answers
 
     def to_bytes(self) -> bytes:
         file = io.BytesIO()
-        np.savez_compressed(file, hashes=self.hashes, classes=self.classes, **vars(self.answers))
+        np.savez_compressed(
+            file, seen=self.seen, hashes=self.hashes, classes=self.classes, **vars(self.answers)
+        )
         return file.getvalue()
 
     @classmethod
     def from_bytes(cls, content: bytes) -> OutOfFold:
         arrays = np.load(io.BytesIO(content), allow_pickle=False)
         answers = Answers(arrays["chosen"], arrays["probabilities"])
-        return cls(arrays["hashes"], arrays["classes"].tolist(), answers)
+        return cls(arrays["seen"], arrays["hashes"], arrays["classes"].tolist(), answers)
 
 
 def independent_units(rows: pd.DataFrame, holdout: Holdout) -> np.ndarray:
@@ -50,14 +54,13 @@ def stratified_folds(units: np.ndarray, strata: np.ndarray, n_folds: int, salt: 
 
 def cross_validate(
     model: Any,
-    table: pd.DataFrame,
+    census: Census,
     target: Target,
-    classes: Sequence[str],
     holdout: Holdout,
     n_folds: int,
     progress: Callable[[str, int, int], None],
 ) -> OutOfFold:
-    """`table` holds only labelled rows."""
+    table, classes = census.sample, list(target.columns) if target.multi_label else sorted(census.classes)
     features, labels, weights, _ = target.split(table)
     marks = target.marks(labels, classes)
     folds = stratified_folds(independent_units(table, holdout), marks.argmax(axis=1), n_folds, holdout.salt)
@@ -74,4 +77,4 @@ def cross_validate(
             )
             answers[tested] = Answers.of(fitted, features.take(tested), target, classes)
         progress("cross-validation", fold + 1, int(folds.max()) + 1)
-    return OutOfFold(hash_rows(table, holdout.columns), list(classes), answers)
+    return OutOfFold(census.distinct, hash_rows(table, holdout.columns), classes, answers)

@@ -143,6 +143,20 @@ def test_a_small_champion_gets_no_credit_for_rows_that_it_memorised(train):
     assert champions_error(grown) > from_memory + 0.02
 
 
+def test_a_small_champion_is_not_judged_on_updated_rows_of_keys_that_it_knows(train):
+    by_key = ("--set", "holdout.key=customer")
+    train(300, *by_key)
+    later = customers(400).assign(visits=lambda table: table.visits + 1)
+    assert train(later, *by_key)["decision"]["comparison"]["rows"] == 100
+
+
+def test_multi_label_answers_keep_their_columns_in_any_order():
+    table = customers(400).assign(z=lambda t: (t.spend < 100) * 1, a=lambda t: (t.visits > 10) * 1)
+    table.to_csv("churn.csv", index=False)
+    words = ("--target", "z", "--target", "a", "--method", "real", "--set", "holdout.folds=2", "--no-prefect")
+    assert command_json("train", "churn.csv", *words)["metrics"]["scores"]["error"]["value"] < 0.02
+
+
 def test_a_long_table_of_few_different_rows_is_not_split_by_hash(train):
     table = customers(15_000)
     outcome = train(table.assign(spend=table.spend < 150, visits=table.visits // 10).drop(columns="customer"))
