@@ -196,8 +196,11 @@ class DaskTeam(Team):
         """Runs an ordinary Dask task on a member's worker."""
 
         async def result(task: Any) -> Any:
+            # Releasing the task ends Dask's wait for it quietly. Cancelling that wait would log tracebacks.
+            fetching = asyncio.ensure_future(task.result())
+            fetching.add_done_callback(lambda done: done.cancelled() or done.exception())
             try:
-                return await task
+                return await asyncio.shield(fetching)
             except KilledWorker as error:
                 raise lost(seat) from error
             finally:
