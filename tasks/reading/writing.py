@@ -71,7 +71,7 @@ def _delimited(delimiter: str, table: pa.Table, is_first: bool) -> bytes:
 
     def cells(column: Any) -> pa.Array:
         kind = column.type
-        if pa.types.is_floating(kind) or pa.types.is_integer(kind):
+        if pa.types.is_floating(kind) or pa.types.is_integer(kind) or _spells_numbers(column):
             return column.cast(pa.large_string())
         coded = whole(as_text(column)).dictionary_encode()
         written = coded.dictionary
@@ -92,6 +92,16 @@ def _delimited(delimiter: str, table: pa.Table, is_first: bool) -> bytes:
     lines = whole(pc.binary_join_element_wise(*columns, text(delimiter)))
     body = pc.binary_join(pa.LargeListArray.from_arrays([0, len(lines)], lines), text("\n"))[0]
     return b"".join([header.encode() * is_first, body.as_buffer(), b"\n"])
+
+
+def _spells_numbers(column: Any) -> bool:
+    """Such text needs no quotes and is no formula, and parsing it is far quicker than searching it."""
+    try:
+        return is_text_type(column.type) and all(
+            len(part.cast(pa.float64())) for part in (column[:100], column)
+        )
+    except pa.ArrowException:
+        return False
 
 
 def _json_lines(table: pa.Table, is_first: bool) -> bytes:
