@@ -6,6 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from ..committee import Committee
+from ..encoding.codes import WIDE
 from ..fitted import Fitted
 from ..maths import portable_exp, portable_log
 from ..randomness import derive
@@ -21,6 +22,8 @@ from . import label_weights
 from .label_weights import LARGEST_EXPONENT, Loss, Sample
 
 _HISTOGRAM_TOTAL = 2.0**30  # Half of what fits, which leaves room for a sample's luck.
+# Columns of hundreds of categories make up most of a histogram. While none is tested, few trees count them.
+_WIDE_EVERY = 4
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,8 @@ class AdaBoostMH:
 
         trees, rounds, best, reason = [], [], 0, "reached n_estimators"
         for index in range(self.n_rounds):
-            tree = training.tree(index, partial(self._grow_tree, mass, index))
+            with_wide = not index % _WIDE_EVERY or self._tests_wide(trees[-1])
+            tree = training.tree(index, partial(self._grow_tree, mass, index, with_wide))
             trees.append(tree._replace(classes=tree.classes + np.int16(self._first_label)))
             before = mass
             if self.exponential:
@@ -88,11 +92,15 @@ class AdaBoostMH:
         having = self.training.class_totals[self._first_label :]
         return portable_log((having + 0.5) / (np.maximum(self.training.total_weight - having, 0) + 0.5))
 
+    def _tests_wide(self, tree: Tree) -> bool:
+        tested = tree.nodes["feature"][tree.nodes["test"] != LEAF]
+        return bool((self.training.shards.binning.layout.features["storage"][tested] == WIDE).any())
+
     def _advance(self, tree: Tree | None, loss: Loss) -> tuple[float, float]:
         mass, validation_loss = self.training.shards.sum(label_weights.advance, tree, loss)
         return mass / loss.per_unit, validation_loss / loss.per_unit
 
-    def _grow_tree(self, mass: float, index: int) -> Tree:
+    def _grow_tree(self, mass: float, index: int, with_wide: bool) -> Tree:
         training, binning = self.training, self.training.shards.binning
         threshold = mass / self.sample_rows if self.sample_rows < training.n_cases else 0.0
         sample = Sample(derive(self.seed, 2 * index), threshold, _HISTOGRAM_TOTAL / mass, self.exponential)
@@ -109,7 +117,7 @@ class AdaBoostMH:
             max_depth=self.max_depth,
             max_features=self.max_features,
         )
-        splitter = ScoreSplitter(binning, rules, self.threads)
+        splitter = ScoreSplitter(binning, rules, self.threads, with_wide)
         select = partial(label_weights.sampled_cases, sample)
         draft, _ = grow_levels(training.shards, select, splitter, derive(self.seed, 2 * index + 1))
 

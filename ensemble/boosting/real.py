@@ -23,7 +23,7 @@ class RealAdaBoostClassifier(Staged):
     Parameters
     ----------
     loss : "logistic" or, as first published, "exponential".
-    n_estimators : the most rounds. "auto" is 60 for each class, from 150 to 500.
+    n_estimators : the most rounds. "auto" is 50 for each class, from 150 to 500.
     max_depth : 1 boosts stumps. "auto" is 5, or 6 above 50,000 rows or 8 classes.
     learning_rate : shrinks each tree's scores. "auto" rises from 0.15 to 0.25 at 1,000,000 rows, and is 0.25
         above 8 classes.
@@ -106,7 +106,7 @@ class RealAdaBoostClassifier(Staged):
         return AdaBoostMH(
             training,
             exponential=self.loss == "exponential",
-            n_rounds=_or(self.n_estimators, min(max(150, 60 * training.n_classes), 500)),
+            n_rounds=_or(self.n_estimators, min(max(150, 50 * training.n_classes), 500)),
             max_depth=int(_or(self.max_depth, 6 if many_classes or n_rows > 50_000 else 5)),
             learning_rate=_or(self.learning_rate, 0.25 if many_classes else min(0.15 + n_rows / 1e7, 0.25)),
             smoothing=float(self.smoothing),

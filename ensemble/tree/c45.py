@@ -52,7 +52,7 @@ class C45Grower:
 
 class _LevelSplitter:
     def __init__(self, binning: Binning, rules: C45Rules, n_classes: int) -> None:
-        self.width, self.lightest = n_classes, rules.lightest
+        self.cells, self.width, self.lightest = binning.layout.n_cells, n_classes, rules.lightest
         features = binning.layout.features
         self.most_children = int(features["codes"][features["is_category"] > 0].max(initial=2))
         self._context = binning.layout, rules, new_search(binning, n_classes, None)

@@ -23,7 +23,8 @@ HISTOGRAM_BYTES = 64 * 2**20  # A level that needs more is counted in several st
 
 
 class Splitter(Protocol):
-    width: int  # Lanes in a histogram.
+    cells: int  # Lines in a histogram, which may stop short of the wide features,
+    width: int  # and lanes.
     most_children: int
     lightest: int
 
@@ -39,7 +40,7 @@ def grow_levels(
     gather_up_to: int = 0,
 ) -> tuple[Draft, dict[int, int]]:
     """Returns the tree, and the number of cases at each node that was set aside."""
-    cells, most_codes = shards.binning.layout.n_cells, shards.binning.most_codes
+    cells, most_codes = splitter.cells, shards.binning.most_codes
     at_once = max(1, HISTOGRAM_BYTES // (8 * cells * splitter.width))
     draft = new_draft(256, splitter.width, 16 * most_codes)
     add_roots(draft, np.array([seed]), np.zeros(1, np.int64))

@@ -78,7 +78,9 @@ def histograms(
         action(shard)
     reach: Reach = shard.state["reach"]
     out = _aligned_zeros(shape)
-    _fill_histograms(shard.binning.layout, shard.rows.codes, *reach.cases, reach.spans, nodes, slots, out)
+    _fill_histograms(
+        shard.binning.layout, shard.rows.codes, *reach.cases, reach.spans, nodes, slots, shape[2], out
+    )
     return out
 
 
@@ -101,9 +103,9 @@ def _fill_histograms(
     spans: np.ndarray,
     nodes: np.ndarray,
     slots: np.ndarray,
+    width: int,
     out: np.ndarray,
 ) -> None:
-    width = out.shape[1] // layout.n_cells
     for i in range(len(nodes)):
         start, stop = spans[nodes[i], START], spans[nodes[i], STOP]
         add_cases(layout, codes, rows[start:stop], weights[start:stop], lanes, vectors, out[slots[i]], width)

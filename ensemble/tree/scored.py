@@ -77,8 +77,9 @@ def _new_scan(most_codes: int, n_labels: int) -> _Scan:
 class ScoreSplitter:
     most_children, lightest = 2, 0
 
-    def __init__(self, binning: Binning, rules: ScoreRules, threads: Threads) -> None:
+    def __init__(self, binning: Binning, rules: ScoreRules, threads: Threads, with_wide: bool) -> None:
         self.width, self._layout, self._rules = lanes_for(rules.n_labels), binning.layout, rules
+        self.cells = binning.layout.n_cells if with_wide else binning.layout.first_wide_cell
         self._threads = threads
         self._scans = [_new_scan(binning.most_codes, rules.n_labels) for _ in range(threads.count)]
 
@@ -224,6 +225,8 @@ def _choose(
             if wanted < len(features) - f and uniform(seed, f) * (len(features) - f) >= wanted:
                 continue
             wanted -= 1
+            if feature.first_cell >= len(histogram):
+                continue
             cells = histogram[feature.first_cell : feature.first_cell + feature.codes]
             if not feature.is_category:
                 _consider(choice, f, 0, 0.0, _best_cut(cells, totals, rules, scan))
