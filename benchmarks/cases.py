@@ -31,7 +31,9 @@ _BAGGED_PEERS = [
     scikit_learn("BaggingClassifier", n_estimators=50, n_jobs=-1),
 ]
 _BOOSTED = _settings_and_defaults(
-    "AdaBoostClassifier", 'C45Classifier(max_features="sqrt", subtree_raising=False), 100', "n_estimators=100"
+    "AdaBoostClassifier",
+    "C45Classifier(min_cases=1, max_features=0.5, mdl_correction=False, subtree_raising=False), 100",
+    "n_estimators=100",
 )
 # With leaves of one row its first tree is perfect, and it stops.
 _BOOSTED_PEERS = [scikit_learn("AdaBoostClassifier", {"min_samples_leaf": 2}, n_estimators=100), c50(100)]
@@ -52,9 +54,9 @@ _MAIN_TABLES = "1M", "1M, 7 classes", "flights"
 _OTHER_TABLES = "letter", "5k", "100k, 26 classes", "20k x 2,000", "500k, categories", "500k, 30% missing"
 
 
-def _one_thread(expression: str) -> Case:
-    job = f"Two threads against one: {expression.split('(')[0]}"
-    return Case(job, "1M", [hedgerow(expression % 2)], [hedgerow(expression % 1, "One thread")], 1.7)
+def _one_thread(method: str, table: str, expression: str) -> Case:
+    two, one = hedgerow(expression % 2), hedgerow(expression % 1, "One thread")
+    return Case(f"Two threads against one, {method}", table, [two], [one], 1.7)
 
 
 CASES = [
@@ -79,9 +81,9 @@ CASES = [
         Case("Predicting one row", table, _HUNDRED, _GRADIENT_PEERS, 2, "row")
         for table in ("200k", "flights")
     ),
-    _one_thread("RealAdaBoostClassifier(n_jobs=%d)"),
-    _one_thread("C45Classifier(n_jobs=%d)"),
-    _one_thread("AdaBoostClassifier(C45Classifier(max_depth=6), n_jobs=%d)"),
+    _one_thread("C4.5", "1M", "C45Classifier(n_jobs=%d)"),
+    _one_thread("bagging", "200k", "BaggingClassifier(n_estimators=10, n_jobs=%d)"),
+    _one_thread("AdaBoost", "1M", "AdaBoostClassifier(C45Classifier(max_depth=6), n_jobs=%d)"),
+    *(_one_thread("defaults", table, "RealAdaBoostClassifier(n_jobs=%d)") for table in ("1M", "10M")),
     Case("Two workers against one", "10M", _DASK, [on_dask("One worker", "hedgerow", workers=1)], 1.7),
-    Case("Ten times the rows", "10M", _REAL, []),
 ]

@@ -1,8 +1,11 @@
 import hashlib
+import json
 import struct
 import zlib
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from made_up import mixed_table
 
@@ -83,3 +86,14 @@ def test_fuzzed_content_with_a_true_checksum_is_refused_or_safe_to_run(model):
         except ValueError:  # The refusal, or a column whose name or kind no longer fits the table.
             refused += 1
     assert 100 < refused < 550
+
+
+@pytest.mark.parametrize("name", ["c45", "bagging", "adaboost", "real"])
+def test_models_saved_in_format_1_still_give_their_answers(name):
+    """Users have files like these, so they are never written again."""
+    folder = Path(__file__).with_name("format-1")
+    expected = json.loads((folder / "expected.json").read_text())[name]
+    model = from_bytes((folder / f"{name}.bin").read_bytes())
+    assert model.digest_ == expected["digest"]
+    probabilities = model.predict_proba(pd.read_csv(folder / "rows.csv"))
+    assert probabilities == pytest.approx(np.array(expected["probabilities"]), abs=1e-9)
