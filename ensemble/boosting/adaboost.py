@@ -28,6 +28,7 @@ from .reweighting import RowWeights
 
 PSEUDO_LOSS = ("m2", "oc")
 _RETRIES = 10
+_EARLY_ROUNDS, _WEAK_FIRST_TREE = 5, 0.3
 _SHALLOW = 3  # Trees up to this depth do better with two groups of classes than with all of them,
 _MOST_PAIRS = 4_000_000  # but that takes a weight for each row and class.
 
@@ -40,7 +41,7 @@ class AdaBoostClassifier(Ensemble):
         Any other scikit-learn classifier is boosted as it is, but the model cannot then be saved.
     n_estimators : the most rounds.
     algorithm : "m1" needs each tree's error below 1/2; "samme" only below that of guessing. "m2" and "oc"
-        weigh each row against each wrong class. "auto" chooses by the depth of the trees.
+        weigh each row against each wrong class. "auto" chooses by the trees' depth and first errors.
     voting : under "m1" and "samme", a tree votes its "alpha", its "confidence" in the row's class, or
         "alpha_confidence", the product.
     learning_rate : multiplies each alpha.
@@ -120,7 +121,7 @@ class AdaBoostClassifier(Ensemble):
             learn = partial(self._grow_member, training, grower, seed, stuck)
             tree = training.tree(attempt, partial(weights.grow, learn, derive(seed, 2)))
             error, by_class = weights.grade(tree)
-            if self.algorithm == "auto" and algorithm == "m1" and n_classes > 2 and _too_weak(error, 1):
+            if self.algorithm == "auto" and algorithm == "m1" and n_classes > 2 and _stalls(error, trees):
                 algorithm = "samme"
             rivals = n_classes - 1 if algorithm == "samme" else 1
             attempt, stuck = attempt + 1, _too_weak(error, rivals) or error == 0
@@ -149,7 +150,7 @@ class AdaBoostClassifier(Ensemble):
         return self._fitted(training, committee, record)
 
     def _algorithm_for(self, training: Training) -> str:
-        """Under "auto", M1 gives way to SAMME at the first tree that is too weak for it."""
+        """Under "auto", M1 may still give way to SAMME: see `_stalls`."""
         if self.algorithm != "auto":
             return self.algorithm
         if training.n_classes == 2 or (self.grows_trees and (self._tree.max_depth or MAX_DEPTH) > _SHALLOW):
@@ -205,6 +206,11 @@ class AdaBoostClassifier(Ensemble):
 
 def _too_weak(error: float, rivals: int) -> bool:
     return error >= rivals / (rivals + 1) - 1e-9
+
+
+def _stalls(error: float, trees: list[Member]) -> bool:
+    """Whether M1 would end almost at once. Any later, SAMME's larger votes would drown the good trees."""
+    return len(trees) < _EARLY_ROUNDS and error >= (0.5 - 1e-9 if trees else _WEAK_FIRST_TREE)
 
 
 def _committee(members: Any, alphas: list[float], algorithm: str, vote: str, n_classes: int) -> Committee:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter, ScalarFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFormatter
 from scipy.stats import binomtest
 
 _TIE = 1e-12
@@ -58,9 +58,11 @@ def plot_curves(means: pd.DataFrame) -> bytes:
     columns = min(5, len(means))
     rows = math.ceil(len(means) / columns)
     figure = Figure((max(7.5, 2.6 * columns), max(4.4, 2 * rows + 0.8)), layout="constrained")
+    # On a linear scale, a method that is far behind squeezes the others into one line.
+    yscale = "log" if means.to_numpy().min() > 0 else "linear"
     methods = list(means.columns.unique("method"))
     for position, (name, errors) in enumerate(means.iterrows(), 1):
-        axes = figure.add_subplot(rows, columns, position, xscale="log")
+        axes = figure.add_subplot(rows, columns, position, xscale="log", yscale=yscale)
         for number, method in enumerate(methods):
             curve: Any = 100 * errors[method]
             colour = _COLOURS[(number - 1) % len(_COLOURS)] if number else "#555555"
@@ -69,7 +71,11 @@ def plot_curves(means: pd.DataFrame) -> bytes:
             else:
                 axes.axhline(curve.iloc[0], linestyle="--", color=colour)
         axes.set_title(str(name), fontsize=10, parse_math=False)
-        axes.xaxis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
+        low, high = axes.get_ylim()
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)) if high > 4 * low > 0 else MaxNLocator(4))
+        for axis in axes.xaxis, axes.yaxis:
+            axis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_locator=NullLocator())
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)
     figure.supxlabel("Trees")
