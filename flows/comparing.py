@@ -23,9 +23,9 @@ from .watching import Watcher
 STUDY = {
     "c45": "c45",
     "bagging": "bagging:oob_score=false",
-    "boosted-alpha": "adaboost:voting=alpha",
-    "boosted-alpha-confidence": "adaboost:voting=alpha_confidence",
-    "boosted-confidence": "adaboost:voting=confidence",
+    "boosted-alpha": "adaboost:algorithm=m1,voting=alpha",
+    "boosted-alpha-confidence": "adaboost:algorithm=m1,voting=alpha_confidence",
+    "boosted-confidence": "adaboost:algorithm=m1,voting=confidence",
     "boosted-stumps": "adaboost:voting=alpha,estimator.max_depth=1",
 }
 

@@ -121,7 +121,7 @@ class AdaBoostClassifier(Ensemble):
             learn = partial(self._grow_member, training, grower, seed, stuck)
             tree = training.tree(attempt, partial(weights.grow, learn, derive(seed, 2)))
             error, by_class = weights.grade(tree)
-            if self.algorithm == "auto" and algorithm == "m1" and n_classes > 2 and _stalls(error, trees):
+            if algorithm == "m1" and n_classes > 2 and self._gives_up_m1(error, len(trees)):
                 algorithm = "samme"
             rivals = n_classes - 1 if algorithm == "samme" else 1
             attempt, stuck = attempt + 1, _too_weak(error, rivals) or error == 0
@@ -150,13 +150,20 @@ class AdaBoostClassifier(Ensemble):
         return self._fitted(training, committee, record)
 
     def _algorithm_for(self, training: Training) -> str:
-        """Under "auto", M1 may still give way to SAMME: see `_stalls`."""
+        """Under "auto", M1 may still give way to SAMME: see `_gives_up_m1`."""
         if self.algorithm != "auto":
             return self.algorithm
         if training.n_classes == 2 or (self.grows_trees and (self._tree.max_depth or MAX_DEPTH) > _SHALLOW):
             return "m1"
         has_few_pairs = training.n_rows * training.n_classes <= _MOST_PAIRS
         return "oc" if self.grows_trees and has_few_pairs and not self.within_class else "samme"
+
+    def _gives_up_m1(self, error: float, n_trees: int) -> bool:
+        if self.algorithm != "auto":
+            return False
+        # Late in the day, SAMME's trees are too poor to be trusted with confidence votes.
+        may_change = self.voting == "alpha" or n_trees < _EARLY_ROUNDS
+        return may_change and (_too_weak(error, 1) if n_trees else error >= _WEAK_FIRST_TREE)
 
     def _grow_member(
         self,
@@ -206,11 +213,6 @@ class AdaBoostClassifier(Ensemble):
 
 def _too_weak(error: float, rivals: int) -> bool:
     return error >= rivals / (rivals + 1) - 1e-9
-
-
-def _stalls(error: float, trees: list[Member]) -> bool:
-    """Whether M1 would end almost at once. Any later, SAMME's larger votes would drown the good trees."""
-    return len(trees) < _EARLY_ROUNDS and error >= (0.5 - 1e-9 if trees else _WEAK_FIRST_TREE)
 
 
 def _committee(members: Any, alphas: list[float], algorithm: str, vote: str, n_classes: int) -> Committee:

@@ -79,13 +79,17 @@ def plan_fits(methods: Mapping[str, Any], trees: Sequence[int]) -> list[Fit]:
         if isinstance(estimator, Ensemble):
             most = estimator.n_estimators
             counts = sorted({count for count in (*_CURVE, *trees, most) if count <= most})
-        if isinstance(estimator, AdaBoostClassifier) and not (
-            estimator.calibrate or estimator.stop_at_zero_error
-        ):
+        if _grows_alike_under_any_vote(estimator):
             shared: Any = clone(estimator)
             vote, estimator = estimator.voting, shared.set_params(voting="alpha")
         fits.setdefault(str(joblib.hash(clone(estimator))), Fit(estimator, {}, counts)).votes[name] = vote
     return list(fits.values())
+
+
+def _grows_alike_under_any_vote(estimator: Any) -> bool:
+    return isinstance(estimator, AdaBoostClassifier) and not (
+        estimator.algorithm == "auto" or estimator.calibrate or estimator.stop_at_zero_error
+    )
 
 
 def cross_validate_all(

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from made_up import mixed_table
-from sklearn.datasets import load_iris, make_classification
+from sklearn.datasets import load_digits, load_iris, make_classification
 
 from hedgerow.ensemble import AdaBoostClassifier, C45Classifier, diagnostics, from_bytes
 from hedgerow.ensemble.errors import SettingsError
@@ -35,6 +35,15 @@ def test_weak_rounds_do_not_end_the_default(depth, chosen):
     model = AdaBoostClassifier(C45Classifier(max_depth=depth)).fit(X, y)
     assert (model.algorithm_, len(model.rounds_)) == (chosen, 50)
     assert model.score(X, y) > C45Classifier(max_depth=depth).fit(X, y).score(X, y) + 0.05
+
+
+def test_the_default_goes_on_where_noise_stalls_m1():
+    X, y = load_digits(return_X_y=True)
+    random = np.random.default_rng(0)
+    y = np.where(random.random(len(y)) < 0.3, random.integers(10, size=len(y)), y)
+    tree = C45Classifier(min_cases=4, max_depth=10)
+    assert len(AdaBoostClassifier(tree, algorithm="m1").fit(X, y).rounds_) < 50
+    assert len(AdaBoostClassifier(tree).fit(X, y).rounds_) == 50
 
 
 def test_m1_says_when_no_tree_is_good_enough():

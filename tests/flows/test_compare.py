@@ -45,7 +45,7 @@ def test_shared_fits_give_the_errors_of_separate_ones():
     for column, model in {
         "c45": C45Classifier(),
         "bagging (2)": BaggingClassifier(n_estimators=2),
-        "boosted-confidence (4)": AdaBoostClassifier(n_estimators=4, voting="confidence"),
+        "boosted-confidence (4)": AdaBoostClassifier(n_estimators=4, algorithm="m1", voting="confidence"),
         "boosted-stumps (2)": AdaBoostClassifier(C45Classifier(max_depth=1), 2, voting="alpha"),
     }.items():
         assert outcome["errors"]["$three^$"][column] == pytest.approx(cross_validated(model, FILES[1]))
