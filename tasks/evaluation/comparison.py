@@ -75,14 +75,14 @@ def plan_fits(methods: Mapping[str, Any], trees: Sequence[int]) -> list[Fit]:
     """`trees` are measured besides those that draw each ensemble's curve."""
     fits: dict[str, Fit] = {}
     for name, estimator in methods.items():
+        shared: Any = clone(estimator)
         vote, counts = None, [0]
         if isinstance(estimator, Ensemble):
             most = estimator.n_estimators
             counts = sorted({count for count in (*_CURVE, *trees, most) if count <= most})
         if _grows_alike_under_any_vote(estimator):
-            shared: Any = clone(estimator)
-            vote, estimator = estimator.voting, shared.set_params(voting="alpha")
-        fits.setdefault(str(joblib.hash(clone(estimator))), Fit(estimator, {}, counts)).votes[name] = vote
+            vote, shared.voting = shared.voting, "alpha"
+        fits.setdefault(str(joblib.hash(clone(shared))), Fit(shared, {}, counts)).votes[name] = vote
     return list(fits.values())
 
 
