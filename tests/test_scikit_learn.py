@@ -27,6 +27,8 @@ def expected_failures(estimator):
         return {WEIGHTS_AS_COPIES: "weights act as copies in distribution, not draw for draw"}
     if isinstance(estimator, AdaBoostClassifier):
         return {WEIGHTS_AS_COPIES: "a perfect tree is followed by a resample, the same only in distribution"}
+    if isinstance(estimator, RealAdaBoostClassifier):
+        return {WEIGHTS_AS_COPIES: "each row's weight is rounded to an integer, which moves the sixth digit"}
     return {}
 
 

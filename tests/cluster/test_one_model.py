@@ -165,7 +165,7 @@ def test_a_table_that_is_one_job_stays_on_one_worker(cluster):
         fit(
             C45Classifier(max_depth=1), noisy_table(100_000), "y", client=cluster.resize(2), progress=progress
         )
-    assert held[-1] == [0, 1]
+    assert [shards > 0 for shards in held[-1]] == [False, True]  # A worker has a shard for each thread.
 
 
 @pytest.mark.parametrize("on_cluster", [False, True])
