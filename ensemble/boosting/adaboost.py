@@ -23,6 +23,7 @@ from ..tree.model import MAX_DEPTH
 from ..tree.reach import Cases
 from ..tree.votes import Voting
 from ..weights import CaseWeights, cases_with_weight
+from .boosted import Boosted
 from .pair_weights import PairWeights
 from .reweighting import RowWeights
 
@@ -33,7 +34,7 @@ _SHALLOW = 3  # Trees up to this depth do better with two groups of classes than
 _MOST_PAIRS = 4_000_000  # but that takes a weight for each row and class.
 
 
-class AdaBoostClassifier(Ensemble):
+class AdaBoostClassifier(Ensemble, Boosted):
     """Parameters
     ----------
     estimator : the C45Classifier whose settings the trees take. `max_depth=1` boosts stumps.
@@ -201,14 +202,6 @@ class AdaBoostClassifier(Ensemble):
     @property
     def algorithm_(self) -> str:
         return self.learned.record["algorithm"]
-
-    @property
-    def rounds_(self) -> list[dict[str, Any]]:
-        return self.learned.record["rounds"]
-
-    @property
-    def stop_reason_(self) -> str:
-        return self.learned.record["stop_reason"]
 
 
 def _too_weak(error: float, rivals: int) -> bool:

@@ -24,13 +24,14 @@ from ..tree.nodes import NODE, SUBSET, THRESHOLD
 from ..tree.votes import Voting
 from ..warm_up import compile_kernels
 from ..weights import unit_for
+from .boosted import Boosted
 from .preferences import Grades, Pairs
 
 _LARGEST_EDGE = 1 - 1e-6  # A perfect ranker's alpha would be infinite.
 _LARGEST_SCORE = 250.0  # Keeps the product of two rows' factors within a float.
 
 
-class RankBoost(Model):
+class RankBoost(Boosted):
     """Learns a score that puts preferred rows above others.
 
     Parameters
@@ -101,14 +102,6 @@ class RankBoost(Model):
         compile_kernels()
         predictor = self.learned.predictor
         return predictor.in_chunks(lambda part: predictor.scores(part)[0][0], as_frame(X), self.n_jobs)
-
-    @property
-    def rounds_(self) -> list[dict[str, Any]]:
-        return self.learned.record["rounds"]
-
-    @property
-    def stop_reason_(self) -> str:
-        return self.learned.record["stop_reason"]
 
 
 def _best_ranker(shards: Shards, potentials: np.ndarray) -> tuple[Tree, float]:

@@ -11,13 +11,14 @@ from ..settings import FLAG, MAX_FEATURES, NONE, above, count_features, one_of, 
 from ..staged import Staged
 from ..threads import Threads
 from ..training import Training
+from .boosted import Boosted
 from .mh import AdaBoostMH
 
 _AUTO = one_of("auto")
 _FEWEST_SAMPLED = 1000  # A smaller sample's sums could stray far enough to overflow.
 
 
-class RealAdaBoostClassifier(Staged):
+class RealAdaBoostClassifier(Staged, Boosted):
     """Boosted trees whose leaves hold real-valued scores: the method for large, noisy tables.
 
     Parameters
@@ -128,14 +129,6 @@ class RealAdaBoostClassifier(Staged):
         fitted = replace(self._booster(training), n_rounds=len(trial.committees[0].trees)).run()
         fitted.record["stop_reason"] = trial.record["stop_reason"]
         return fitted
-
-    @property
-    def rounds_(self) -> list[dict[str, Any]]:
-        return self.learned.record["rounds"]
-
-    @property
-    def stop_reason_(self) -> str:
-        return self.learned.record["stop_reason"]
 
 
 def _or(setting: Any, automatic: Any) -> Any:
