@@ -134,7 +134,8 @@ def _weigh(
             for i in range(len(run)):
                 run[i] += weight[i] * own[i]
         for i in range(len(run)):
-            total += int(run[i] * loss.per_unit)
+            # Rounded up: this total scales the next histograms, and too small a one would overflow them.
+            total += int(run[i] * loss.per_unit) + (run[i] > 0)
     return total
 
 

@@ -90,6 +90,14 @@ def test_thousands_of_rounds_on_separable_rows_stay_finite(loss):
     assert model.score(X, X[:, 0] > 19) == 1
 
 
+@pytest.mark.parametrize("loss", ["exponential", "logistic"])
+def test_a_long_separable_table_stays_learned_as_its_weight_vanishes(loss):
+    X = np.random.default_rng(0).integers(4, size=(1_000_000, 1)).astype(float)
+    model = RealAdaBoostClassifier(loss, 40, learning_rate=2, smoothing=0.01, **PLAIN).fit(X, X[:, 0] > 1)
+    assert max(each["normaliser"] for each in model.rounds_) <= 1.001
+    assert model.score(X, X[:, 0] > 1) == 1
+
+
 def test_stops_early_and_says_why():
     X, y = mixed_table(12_000)
     model = RealAdaBoostClassifier(n_estimators=2000, learning_rate=0.8).fit(X, y)
