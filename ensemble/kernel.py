@@ -18,6 +18,8 @@ from numba.core.caching import InTreeCacheLocator
 from numba.extending import register_jitable
 from platformdirs import user_cache_path
 
+from .errors import HedgerowError
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _config: Any = numba_config
@@ -32,6 +34,15 @@ class ByContent(InTreeCacheLocator):
 
     def get_cache_path(self) -> str:
         return str(CACHE / fingerprint(Path(self._py_file)))
+
+    def ensure_cache_path(self) -> None:
+        """A cache that is already full may be read-only, as in a container."""
+        try:
+            Path(self.get_cache_path()).mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise HedgerowError(
+                f"Cannot keep compiled code in {CACHE}: set NUMBA_CACHE_DIR ({error})"
+            ) from None
 
 
 def kernel(function: Function) -> Function:
