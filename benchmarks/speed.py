@@ -21,7 +21,7 @@ from tables import TABLES
 
 # XGBoost and LightGBM on Dask listen on every interface, so everything runs where there is only loopback.
 _ISOLATED = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
-_REPEAT_UNDER = 8  # Seconds. Longer runs vary little.
+_REPEAT_UNDER = 2  # Seconds. Longer runs vary little.
 _TO_START = 30  # Seconds beyond the limit, for loading the table and testing.
 
 Result = dict[str, float]  # Empty if the contender was stopped.

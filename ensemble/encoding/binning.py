@@ -75,7 +75,7 @@ class Binning:
         threads: Threads | None = None,
     ) -> Binning:
         """`values` holds the rows that `sample_rows` named."""
-        exact = _is_exact(n_rows, max_bins)
+        exact, n_values = _is_exact(n_rows, max_bins), np.zeros(len(schema.features), np.int64)
 
         def bins(index: int) -> np.ndarray | int:
             categories = schema.features[index].categories
@@ -86,9 +86,17 @@ class Binning:
             known = known[: np.searchsorted(known, np.nan)]
             if exact:
                 return known[np.r_[True, known[1:] != known[:-1]]] if len(known) else np.array([np.inf])
-            return _quantile_edges(known, BYTE_BINS if isinstance(max_bins, str) else max_bins)
+            steps, most = (
+                np.flatnonzero(known[1:] != known[:-1]),
+                BYTE_BINS if isinstance(max_bins, str) else max_bins,
+            )
+            if len(steps) >= most:
+                n_values[index] = n_rows if 2 * len(steps) > len(known) else len(steps)
+            return _quantile_edges(known, steps, most)
 
-        return cls((threads or Threads(1)).map(bins, range(values.shape[1])), schema.n_terms, exact)
+        binning = cls((threads or Threads(1)).map(bins, range(values.shape[1])), schema.n_terms, exact)
+        binning.layout.features["values"] = n_values
+        return binning
 
     def empty(self, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
         """Room for the narrow and the wide codes."""
@@ -113,9 +121,8 @@ def _too_close(values: np.ndarray) -> tuple[float, int]:
     return gap, int((np.searchsorted(finite, finite + gap, "right") - np.arange(1, len(finite) + 1)).max())
 
 
-def _quantile_edges(known: np.ndarray, max_bins: int) -> np.ndarray:
+def _quantile_edges(known: np.ndarray, steps: np.ndarray, max_bins: int) -> np.ndarray:
     """Edges halfway between neighbouring values of a sorted sample, with about equal counts between them."""
-    steps = np.flatnonzero(known[1:] != known[:-1])
     if len(steps) >= max_bins:
         # A very common value counts as one bin's worth, which leaves the other bins to the other values.
         counts = np.cumsum(np.minimum(np.diff(steps, prepend=-1), len(known) // max_bins + 1))

@@ -23,6 +23,7 @@ FEATURE = np.dtype(
         ("is_category", "i4"),
         ("first_cell", "i8"),
         ("first_edge", "i8"),
+        ("values", "i8"),  # About how many different values share the bins, or 0 if each has its own.
         ("gap", "f8"),  # J48 does not cut between values this close,
         ("reach", "i8"),  # which are never more than this many codes apart.
     ]

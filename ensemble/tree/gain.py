@@ -174,7 +174,8 @@ def score_cuts(
     if best < 0:
         return
     if charge == BY_CUTS:
-        charge = log2(float(cuts))
+        # Bins hide cuts that J48 would have charged for, and without that charge trees split on more noise.
+        charge = log2(max(float(cuts), min(known.weight * rules.unit - 2 * least, float(feature.values))))
     bits = to_beat - margin - charge
     if bits > margin and bits / weight > candidate.gain:
         candidate.below, candidate.above = keys[best] >> shift, keys[best + 1] >> shift
