@@ -48,7 +48,7 @@ _DASK, _DASK_PEERS = (
 )
 _HUNDRED = [hedgerow("RealAdaBoostClassifier(n_estimators=100, patience=None)")]
 _YDF_HUNDRED = ydf(
-    "GradientBoostedTreesLearner", True, num_trees=100, max_depth=7, validation_ratio=0
+    "GradientBoostedTreesLearner", True, num_trees=100, max_depth=7, validation_ratio=0.0
 )  # Counts leaves.
 _MAIN_TABLES = "1M", "1M, 7 classes", "flights"
 _OTHER_TABLES = "letter", "5k", "100k, 26 classes", "20k x 2,000", "500k, categories", "500k, 30% missing"

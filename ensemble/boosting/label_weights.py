@@ -34,14 +34,13 @@ class Sample(NamedTuple):
     seed: int
     threshold: float  # Rows of this mass or more are always kept.
     per_unit: float
-    exponential: bool
+    loss: Loss  # As the last `advance` had it.
 
 
 @dataclass
 class _State:
     signs: np.ndarray  # int8 [label, row]: +1 if the row has the label, else -1.
     scores: np.ndarray  # [label, row]
-    weights: np.ndarray  # float32 [label, row], without the case weights.
     case_weights: np.ndarray
     masses: np.ndarray
     validation: np.ndarray
@@ -63,7 +62,6 @@ def begin(shard: Shard, weights: CaseWeights, offset: np.ndarray) -> None:
     state = _State(
         signs,
         scores,
-        shard.zeros(shape, np.float32),
         case_weights,
         masses,
         validation,
@@ -79,7 +77,7 @@ def advance(shard: Shard, tree: Tree | None, loss: Loss) -> tuple[int, int]:
     if tree is not None:
         forest = Forest([tree], len(state.scores))
         forest.add_votes(shard.binning, shard.rows.codes, np.ones(1), Voting.SCORES, state.scores)
-    mass = _weigh(state.signs, state.scores, state.case_weights, loss, state.weights, state.masses)
+    mass = _weigh(state.signs, state.scores, state.case_weights, loss, state.masses)
     terms = shard.scratch("losses", len(state.validation), np.float64)
     return mass, _log_loss(state.signs, state.scores, state.validation, state.validation_weights, loss, terms)
 
@@ -90,10 +88,10 @@ def sampled_cases(sample: Sample, shard: Shard) -> Cases:
     rows = rows[: _draw(state.masses, shard.rows.start, sample, rows, np.empty(_RUN, np.uint8))]
     width = lanes_for(len(state.scores))
     packed = shard.scratch("packed", len(rows) * width, np.int64).reshape(len(rows), width)
-    runs = np.empty((2, _RUN))
+    runs = np.empty((3, _RUN))
     _pack(
         state.signs,
-        state.weights,
+        state.scores,
         state.case_weights,
         state.masses,
         rows,
@@ -107,14 +105,17 @@ def sampled_cases(sample: Sample, shard: Shard) -> Cases:
     return Cases(rows, np.arange(len(rows)), None, packed)
 
 
+@inlined
+def _weight(margin: float, loss: Loss) -> np.float32:
+    """Of one (row, label), without its case weight."""
+    exponent = min(-margin - loss.shift, LARGEST_EXPONENT) if loss.exponential else min(margin, 60.0)
+    power = np.float32(exp(exponent))
+    return power if loss.exponential else np.float32(1) / (np.float32(1) + power)
+
+
 @kernel
 def _weigh(
-    signs: np.ndarray,
-    scores: np.ndarray,
-    case_weights: np.ndarray,
-    loss: Loss,
-    weights: np.ndarray,
-    masses: np.ndarray,
+    signs: np.ndarray, scores: np.ndarray, case_weights: np.ndarray, loss: Loss, masses: np.ndarray
 ) -> int:
     total = 0
     for first in range(0, len(masses), _RUN):
@@ -122,17 +123,9 @@ def _weigh(
         for i in range(len(run)):
             run[i] = 0
         for label in range(len(scores)):
-            sign, score, weight = signs[label, first:], scores[label, first:], weights[label, first:]
-            if loss.exponential:
-                for i in range(len(run)):
-                    weight[i] = exp(min(-sign[i] * score[i] - loss.shift, LARGEST_EXPONENT))
-            else:
-                for i in range(len(run)):
-                    weight[i] = np.float32(1) / (
-                        np.float32(1) + np.float32(exp(min(sign[i] * score[i], 60.0)))
-                    )
+            sign, score = signs[label, first:], scores[label, first:]
             for i in range(len(run)):
-                run[i] += weight[i] * own[i]
+                run[i] += _weight(sign[i] * score[i], loss) * own[i]
         for i in range(len(run)):
             # Rounded up: this total scales the next histograms, and too small a one would overflow them.
             total += int(run[i] * loss.per_unit) + (run[i] > 0)
@@ -178,7 +171,7 @@ def _draw(masses: np.ndarray, start: int, sample: Sample, rows: np.ndarray, kept
 @kernel
 def _pack(
     signs: np.ndarray,
-    weights: np.ndarray,
+    scores: np.ndarray,
     case_weights: np.ndarray,
     masses: np.ndarray,
     rows: np.ndarray,
@@ -187,7 +180,7 @@ def _pack(
     runs: np.ndarray,
     packed: np.ndarray,
 ) -> None:
-    factors, dithers = runs[0], runs[1]
+    factors, dithers, weights = runs[0], runs[1], runs[2]
     for first in range(0, len(rows), _RUN):
         run, out = rows[first : first + _RUN], packed[first:]
         for i, row in enumerate(run):
@@ -195,10 +188,14 @@ def _pack(
             # Rounding at random keeps the tiny weights of a rare label from vanishing.
             dithers[i] = _chance(mix(sample.seed, start + int(row)) >> 30)
         for label in range(len(signs)):
-            sign, weight = signs[label], weights[label]
+            sign, score = signs[label], scores[label]
             for i, row in enumerate(run):
-                size = weight[row] * factors[i]
-                curvature = size if sample.exponential else size * (1.0 - weight[row])
+                weights[i] = sign[row] * score[row]
+            for i in range(len(run)):
+                weights[i] = _weight(weights[i], sample.loss)
+            for i, row in enumerate(run):
+                size = weights[i] * factors[i]
+                curvature = size if sample.loss.exponential else size * (1.0 - weights[i])
                 out[i, label] = ((int(size + dithers[i]) * sign[row]) << 32) + int(curvature + dithers[i])
         for label in range(len(signs), packed.shape[1]):
             for i in range(len(run)):

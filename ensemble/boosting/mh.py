@@ -67,7 +67,7 @@ class AdaBoostMH:
         trees, rounds, best, reason = [], [], 0, "reached n_estimators"
         for index in range(self.n_rounds):
             with_wide = not index % _WIDE_EVERY or self._tests_wide(trees[-1])
-            tree = training.tree(index, partial(self._grow_tree, mass, index, with_wide))
+            tree = training.tree(index, partial(self._grow_tree, loss, mass, index, with_wide))
             trees.append(tree._replace(classes=tree.classes + np.int16(self._first_label)))
             before = mass
             if self.exponential:
@@ -100,10 +100,10 @@ class AdaBoostMH:
         mass, validation_loss = self.training.shards.sum(label_weights.advance, tree, loss)
         return mass / loss.per_unit, validation_loss / loss.per_unit
 
-    def _grow_tree(self, mass: float, index: int, with_wide: bool) -> Tree:
+    def _grow_tree(self, loss: Loss, mass: float, index: int, with_wide: bool) -> Tree:
         training, binning = self.training, self.training.shards.binning
         threshold = mass / self.sample_rows if self.sample_rows < training.n_cases else 0.0
-        sample = Sample(derive(self.seed, 2 * index), threshold, _HISTOGRAM_TOTAL / mass, self.exponential)
+        sample = Sample(derive(self.seed, 2 * index), threshold, _HISTOGRAM_TOTAL / mass, loss)
         scale = self._pairs / mass if self.exponential else 1.0
         # A sampled row stands for many, so that sums are noisier than their weight suggests.
         sampling_noise = 2 * threshold * scale
