@@ -12,7 +12,6 @@ from ..tasks.evaluation.labels import Target
 from ..tasks.evaluation.profile import drift
 from ..tasks.store import Registry
 from .inputs import cluster_for, open_data, pin_files, require_columns
-from .scoring import CLUSTER_BYTES
 from .settings import Settings
 from .versions import load_contestant
 
@@ -31,7 +30,7 @@ def assess(settings: Settings, version: int | None, rows: str | None) -> dict[st
         contestant = Contestant(contestant.model)
     holdout = contestant.holdout or Holdout(tuple(manifest["features"]))
     require_columns(table, [*target.columns, *manifest["features"], *holdout.needs])
-    with cluster_for(table, settings.cluster, CLUSTER_BYTES) as client:
+    with cluster_for(table, settings.cluster) as client:
         census = take_census(table, target, holdout, client)
         contest = Contest.between(target, sorted(census.classes), contestant)
         result = add_up(contest.judge, table, client)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import fields
@@ -49,9 +50,9 @@ def _content_mark(file: SourceFile) -> str:
 
 
 def cluster_for(
-    table: TableSource, settings: ClusterSettings, worthwhile_bytes: int
+    table: TableSource, settings: ClusterSettings, worthwhile_bytes: float = math.inf
 ) -> AbstractContextManager:
-    """Gives a Dask client, or None where the work stays in this process."""
+    """Gives a Dask client, or None where the work stays on this process's threads, which is quickest."""
     asked = settings.model_dump(exclude_defaults=True)
     is_tiny = sum(file.size for file in table.files) < worthwhile_bytes
     if settings.workers == 0 or (is_tiny and not asked):

@@ -60,12 +60,12 @@ class Retraining:
         self.watcher, self.client = Watcher(), None
         self.earlier: Entry | None = None  # of a version with this run's data and settings
 
-    def run(self, watcher: Watcher) -> dict[str, Any]:
+    def run(self, watcher: Watcher, cluster_bytes: float = CLUSTER_BYTES) -> dict[str, Any]:
         self.watcher = watcher
         watcher.step("pin", self._pin)
         if self.earlier:
             return self._skipped(self.earlier)
-        with cluster_for(self.table, self.settings.cluster, CLUSTER_BYTES) as self.client:
+        with cluster_for(self.table, self.settings.cluster, cluster_bytes) as self.client:
             watcher.step("check", self._check)
             watcher.step("fit", self._fit)
             watcher.step("evaluate", self._evaluate)

@@ -19,8 +19,6 @@ from .inputs import cluster_for, open_data, require_columns
 from .settings import Settings
 from .watching import Watcher
 
-CLUSTER_BYTES = 256 << 20  # below this, one process has finished before a local cluster has paid for itself
-
 
 class Scoring:
     """One run. The output appears whole or not at all, so a run can always be repeated."""
@@ -35,7 +33,7 @@ class Scoring:
     def run(self, watcher: Watcher) -> dict[str, Any]:
         self.watcher = watcher
         watcher.step("pin", self._pin)
-        with cluster_for(self.table, self.settings.cluster, CLUSTER_BYTES) as self.client:
+        with cluster_for(self.table, self.settings.cluster) as self.client:
             watcher.step("score", lambda: write_table(self._scored_partitions(), self.out))
         return {
             "name": self.settings.model_name,

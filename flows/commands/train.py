@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from argparse import ArgumentParser, Namespace
 from typing import Any
@@ -55,7 +56,7 @@ def train(
         from ..retraining import Retraining
 
         if no_prefect:
-            return Retraining(settings, force, new_baseline).run(bars)
+            return Retraining(settings, force, new_baseline).run(bars, cluster_bytes=math.inf)
         if "PREFECT_API_URL" not in os.environ:
             Retraining(settings)  # a mistyped name should not wait for a temporary server to start
         set_prefect_defaults(quiet=True)

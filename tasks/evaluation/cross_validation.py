@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from ...ensemble.threads import Threads
 from .census import Census
 from .hashing import hash_rows, scramble, tell_apart
 from .holdout import Holdout
@@ -65,7 +66,8 @@ def cross_validate(
     marks = target.marks(labels, classes)
     folds = stratified_folds(independent_units(table, holdout), marks.argmax(axis=1), n_folds, holdout.salt)
     answers = Answers.blank(*marks.shape)
-    for fold in np.unique(folds).tolist():
+
+    def answer(fold: int) -> None:
         tested, learned = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
         if len(np.unique(marks[learned], axis=0)) < 2:  # the fold took all but one class: nothing to fit
             only = marks[[learned[0] if len(learned) else 0]]
@@ -76,5 +78,8 @@ def cross_validate(
                 features.take(learned), labels.take(learned), None if weights is None else weights[learned]
             )
             answers[tested] = Answers.of(fitted, features.take(tested), target, classes)
-        progress("cross-validation", fold + 1, int(folds.max()) + 1)
+
+    numbers = np.unique(folds).tolist()
+    for done, _ in enumerate(Threads(model.n_jobs).stream(answer, numbers), 1):
+        progress("cross-validation", done, len(numbers))
     return OutOfFold(census.distinct, hash_rows(table, holdout.columns), classes, answers)
