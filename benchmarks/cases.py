@@ -46,7 +46,9 @@ _DASK, _DASK_PEERS = (
     [on_dask("Hedgerow", "hedgerow")],
     [on_dask("LightGBM", "lightgbm"), on_dask("XGBoost", "xgboost")],
 )
-_HUNDRED = [hedgerow("RealAdaBoostClassifier(n_estimators=100, patience=None)")]
+_HUNDRED = [
+    hedgerow("RealAdaBoostClassifier(n_estimators=100, learning_rate=0.3, max_features=None, patience=None)")
+]
 _YDF_HUNDRED = ydf(
     "GradientBoostedTreesLearner", True, num_trees=100, max_depth=7, validation_ratio=0.0
 )  # Counts leaves.
@@ -81,9 +83,12 @@ CASES = [
         Case("Predicting one row", table, _HUNDRED, _GRADIENT_PEERS, 2, "row")
         for table in ("200k", "flights")
     ),
-    _one_thread("C4.5", "1M", "C45Classifier(n_jobs=%d)"),
+    *(_one_thread("C4.5", table, "C45Classifier(n_jobs=%d)") for table in ("1M", "10M")),
     _one_thread("bagging", "200k", "BaggingClassifier(n_estimators=10, n_jobs=%d)"),
-    _one_thread("AdaBoost", "1M", "AdaBoostClassifier(C45Classifier(max_depth=6), n_jobs=%d)"),
+    *(
+        _one_thread("AdaBoost", table, "AdaBoostClassifier(C45Classifier(max_depth=6), n_jobs=%d)")
+        for table in ("1M", "10M")
+    ),
     *(_one_thread("defaults", table, "RealAdaBoostClassifier(n_jobs=%d)") for table in ("1M", "10M")),
     Case("Two workers against one", "10M", _DASK, [on_dask("One worker", "hedgerow", workers=1)], 1.7),
 ]
