@@ -1,4 +1,4 @@
-"""Times the command line: compiling, starting, and what a command adds to the library call on a large file."""
+"""Times the command line: compiling, starting, and what it adds to the library call on a large file."""
 
 import os
 import statistics
@@ -21,7 +21,8 @@ if sys.argv[1] == "train":
 else:
     from hedgerow.tasks.prediction import add_predictions
 
-    add_predictions(read_table(sys.argv[2]), Registry("hedgerow-store").load("large")).to_parquet("out.parquet")
+    model = Registry("hedgerow-store").load("large")
+    add_predictions(read_table(sys.argv[2]), model).to_parquet("out.parquet")
 """
 
 
@@ -64,9 +65,7 @@ def main() -> None:
     for name, (large, start_up) in commands.items():
         library, library_start_up = (seconds(sys.executable, "-c", _LIBRARY, name, file) for file in files)
         ours, theirs = large - start_up, library - library_start_up
-        print(
-            f"{name}, 4,000,000 rows, less 2,000: {ours:.2f} s against {theirs:.2f} s, {ours / theirs - 1:+.0%}"
-        )
+        print(f"{name}, 4,000,000 rows: {ours:.2f} s against {theirs:.2f} s, {ours / theirs:.2f}x")
 
 
 def generate_file(name: str, n_rows: int) -> None:
