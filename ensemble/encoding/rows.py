@@ -12,7 +12,7 @@ import pandas as pd
 from ..errors import DataError
 from ..kernel import kernel
 from .binning import Binning
-from .codes import NO_TERMS, Codes
+from .codes import NO_ROWS, NO_TERMS, Codes
 
 if TYPE_CHECKING:
     from ..schema import Schema
@@ -68,6 +68,10 @@ class Rows:
         labels = np.concatenate([part.labels for part in parts])
         return cls(codes, labels, np.concatenate(weights) if weights else None, parts[0].start)
 
+    def __reduce__(self) -> tuple:
+        """Only one copy of the narrow codes travels."""
+        return _completed, (self.codes._replace(narrow=NO_ROWS), self.labels, self.weights, self.start)
+
     def __len__(self) -> int:
         return len(self.labels)
 
@@ -81,12 +85,18 @@ class Rows:
     def take(self, rows: np.ndarray, start: int = 0) -> Rows:
         by_row = self.codes.by_row.take(rows, axis=0)
         wide = self.codes.wide.take(rows, axis=1)
-        codes = Codes(_transposed(by_row), wide, by_row, *_take_terms(self.codes, rows))
-        return Rows(codes, self.labels[rows], None if self.weights is None else self.weights[rows], start)
+        codes = Codes(NO_ROWS, wide, by_row, *_take_terms(self.codes, rows))
+        return _completed(
+            codes, self.labels[rows], None if self.weights is None else self.weights[rows], start
+        )
 
     def map_arrays(self, function: Callable[[np.ndarray], np.ndarray]) -> Rows:
         weights = None if self.weights is None else function(self.weights)
         return Rows(Codes(*map(function, self.codes)), function(self.labels), weights, self.start)
+
+
+def _completed(codes: Codes, labels: np.ndarray, weights: np.ndarray | None, start: int) -> Rows:
+    return Rows(codes._replace(narrow=_transposed(codes.by_row)), labels, weights, start)
 
 
 def _take_terms(codes: Codes, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

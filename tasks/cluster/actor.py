@@ -60,7 +60,9 @@ class HolderActor:
         )
 
     async def relay(self, attempt: int, below: Sequence[Seat], request: bytes) -> bytes:
-        return await asyncio.wrap_future(self._jobs.submit(self._relay, attempt, below, request))
+        return await asyncio.wrap_future(
+            self._jobs.submit(lambda: packed(self._relay(attempt, below, request)))
+        )
 
     def relay_on_wire(self, comm: Any, attempt: int, below: Sequence[Seat]) -> None:
         wire = Wire(comm, partial(self._line.check, attempt))
@@ -72,7 +74,7 @@ class HolderActor:
 
         threading.Thread(target=relay_until_closed, name="hedgerow-steps", daemon=True).start()
 
-    def _relay(self, attempt: int, below: Sequence[Seat], request: bytes | bytearray) -> bytes:
+    def _relay(self, attempt: int, below: Sequence[Seat], request: bytes) -> Any:
         """Runs a step here and on the holders below."""
 
         def total() -> Any:
@@ -82,7 +84,7 @@ class HolderActor:
                 branches = self._branches = Branches(self._line, attempt, below, on_idle)
             return branches.total(request, lambda: self._run(attempt, *pickle.loads(request)))
 
-        return packed(outcome(total))
+        return outcome(total)
 
     def _run(self, attempt: int, method: str, *args: Any) -> Any:
         with self._gate.entered(attempt):

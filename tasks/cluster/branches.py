@@ -28,12 +28,12 @@ class Branches:
         groups = [seats[start:stop] for start, stop in divide(0, len(seats), [1] * _FAN_OUT) if start < stop]
         self._branches = [_Branch(line, attempt, group, on_idle) for group in groups]
 
-    def total(self, request: bytes | bytearray, *own: Callable[[], Any]) -> Any:
+    def total(self, request: bytes, *own: Callable[[], Any]) -> Any:
         """The sum, in order, of this holder's own answer, if it is one, and those from below."""
         for branch in self._branches:
             branch.send(request)
         # Every reply is read before one is raised, or the next step would take it for its own.
-        replies = [*map(outcome, own), *(pickle.loads(branch.receive()) for branch in self._branches)]
+        replies = [*map(outcome, own), *(branch.receive() for branch in self._branches)]
         for reply in replies:
             if isinstance(reply, Exception):
                 raise reply
@@ -62,15 +62,15 @@ class _Branch:
         is_direct = can_wire(self._seat.address) and not line.proxy
         self._wire: Wire | None = self._await(line.start(attempt, self._open_wire())) if is_direct else None
 
-    def send(self, request: bytes | bytearray) -> None:
+    def send(self, request: bytes) -> None:
         if self._wire:
             self._on_wire(self._wire.send, request)
         else:
-            call = self._line.call(self._seat, "relay", *self._place, bytes(request))
+            call = self._line.call(self._seat, "relay", *self._place, request)
             self._call = self._line.start(self._attempt, call)
 
-    def receive(self) -> bytes:
-        return self._on_wire(self._wire.receive) if self._wire else self._await(self._call)
+    def receive(self) -> Any:
+        return self._on_wire(self._wire.receive) if self._wire else pickle.loads(self._await(self._call))
 
     def _on_wire(self, transfer: Callable[..., Any], *args: Any) -> Any:
         try:

@@ -4,15 +4,17 @@ A boosting step computes for about a millisecond. Two event loops and Dask's fra
 so steps travel on blocking sockets, between the threads that ask and answer. Dask opens and secures them.
 """
 
+import pickle
 import socket
-import struct
 import weakref
 from collections.abc import Callable
 from typing import Any
 
-_LENGTH = struct.Struct("<Q")
+import numpy as np
+from distributed.protocol.pickle import dumps
+
+_SIZE = np.dtype("<i8")
 _IDLE_SECONDS = 0.25
-_SMALL = 2**16
 
 
 def can_wire(address: str) -> bool:
@@ -27,25 +29,33 @@ class Wire:
         self._socket, stream.socket = stream.socket, socket.socket()
         comm.abort()
         self._socket.settimeout(_IDLE_SECONDS)
-        if hasattr(
-            socket, "TCP_USER_TIMEOUT"
-        ):  # An answer may wait unread for as long as another step takes.
+        # An answer may wait unread for as long as another step takes.
+        if hasattr(socket, "TCP_USER_TIMEOUT"):
             self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 0)
         self._on_idle = on_idle
         self.close = weakref.finalize(self, self._socket.close)
 
-    def send(self, message: bytes | bytearray) -> None:
-        length = _LENGTH.pack(len(message))
-        for part in (length + message,) if len(message) < _SMALL else (length, message):
-            self._move(self._socket.send, memoryview(part))
+    def send(self, message: Any) -> None:
+        """Arrays follow the pickle as they lie in memory, which spares copying them at each end."""
+        buffers: list[pickle.PickleBuffer] = []
+        parts = [
+            dumps(message, protocol=5, buffer_callback=buffers.append),
+            *(each.raw() for each in buffers),
+        ]
+        sizes = np.array([len(parts), *map(len, parts)], _SIZE)
+        self._move(self._socket.send, memoryview(sizes.tobytes() + parts[0]))
+        for part in parts[1:]:
+            self._move(self._socket.send, part)
 
-    def receive(self) -> bytearray:
-        return self._read(*_LENGTH.unpack(self._read(_LENGTH.size)))
+    def receive(self) -> Any:
+        (count,) = self._read(_SIZE.itemsize).view(_SIZE)
+        head, *buffers = map(self._read, self._read(count * _SIZE.itemsize).view(_SIZE))
+        return pickle.loads(head, buffers=buffers)
 
-    def _read(self, size: int) -> bytearray:
-        message = bytearray(size)
-        self._move(self._socket.recv_into, memoryview(message))
-        return message
+    def _read(self, size: int) -> Any:
+        data = np.empty(size, np.uint8)
+        self._move(self._socket.recv_into, data.data)
+        return data
 
     def _move(self, transfer: Callable[[memoryview], int], rest: memoryview) -> None:
         while rest:
