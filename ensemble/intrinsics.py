@@ -26,6 +26,17 @@ def bits_float(_: Any, bits: Any) -> Any:
 
 
 @intrinsic
+def times_power_of_two(_: Any, number: Any, rounded: Any) -> Any:
+    """Adds the whole number in the low bits of `rounded` to the exponent of `number`. Both are float32."""
+
+    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        bits, power = (builder.bitcast(each, _INT32) for each in args)
+        return builder.bitcast(builder.add(bits, builder.shl(power, _INT32(23))), ir.FloatType())
+
+    return types.float32(types.float32, types.float32), generate
+
+
+@intrinsic
 def lowest_bit(_: Any, word: Any) -> Any:
     """The position of the lowest set bit of a word that is not zero."""
     return types.int64(types.int64), lambda _, builder, __, args: builder.cttz(args[0], cgutils.true_bit)

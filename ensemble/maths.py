@@ -6,14 +6,14 @@ division, are accurate to about 1e-14, and have no branches, so loops over them 
 
 import numpy as np
 
-from .intrinsics import bits_float, float_bits
+from .intrinsics import bits_float, float_bits, times_power_of_two
 from .kernel import inlined, kernel
 
 LN2 = 0.6931471805599453
 TOLERANCE = 1e-6  # J48 takes numbers this close to be equal.
 
 _ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
-_ROUNDER = 1.5 * 2.0**52  # Adding this leaves the nearest integer in a float's low bits.
+_ROUNDER, _ROUNDER32 = 1.5 * 2.0**52, 1.5 * 2.0**23  # Adding one leaves the nearest integer in the low bits.
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 
 
@@ -44,6 +44,18 @@ def exp(x: float) -> float:
     middle = (1 / 24 + r * (1 / 120)) + r2 * (1 / 720 + r * (1 / 5040))
     high = (1 / 40320 + r * (1 / 362880)) + r2 * (1 / 3628800 + r * (1 / 39916800))
     return (low + r4 * (middle + r4 * high)) * bits_float((float_bits(rounded) + 1023) << 52)
+
+
+@inlined
+def exp32(x: np.float32) -> np.float32:
+    """The same in single precision, to about 1e-6. Saturates beyond ±60."""
+    f = np.float32
+    x = min(max(x, f(-60)), f(60))
+    rounded = x * f(1 / LN2) + f(_ROUNDER32)
+    r = x - (rounded - f(_ROUNDER32)) * f(LN2)
+    r2 = r * r
+    high = (f(1 / 24) + r * f(1 / 120)) + r2 * f(1 / 720)
+    return times_power_of_two((f(1) + r) + r2 * ((f(1 / 2) + r * f(1 / 6)) + r2 * high), rounded)
 
 
 @kernel

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_LINE_BYTES = 64
+
 
 @dataclass
 class Shard:
@@ -40,14 +42,20 @@ class Shard:
     def scratch(self, name: str, size: int, dtype: DTypeLike) -> np.ndarray:
         """An array that is reused from step to step, since fresh memory is slow to touch."""
         if name not in self.state or len(self.state[name]) < size:
-            self.state[name] = self.zeros(size + size // 16, dtype)
+            self.state[name] = from_cache_line(self.zeros(size + size // 16 + _LINE_BYTES, dtype))
         return self.state[name][:size]
+
+
+def from_cache_line(array: np.ndarray) -> np.ndarray:
+    """Skips to the start of a cache line, so that no vector of lanes straddles two."""
+    return array[-array.ctypes.data % _LINE_BYTES // array.itemsize :]
 
 
 class Shards(Protocol):
     """All the shards of one table."""
 
     binning: Binning
+    threads: Threads  # For the learner's own work between steps.
 
     def sum(self, step: Callable[..., Result], *args: Any) -> Result:
         """The `add`ed results of `step(shard, *args)`."""

@@ -30,5 +30,10 @@ class Threads:
         others = [self._pool.submit(function, item) for item in items[1:]]
         return [function(items[0]), *(future.result() for future in others)]
 
+    def share(self, function: Callable[[int, slice], None], size: int, worthwhile: int) -> None:
+        """Calls `function(number, part)` for even parts of `range(size)`, on up to `worthwhile` threads."""
+        count = max(1, min(self.count, size, worthwhile))
+        self.map(lambda i: function(i, slice(i * size // count, (i + 1) * size // count)), range(count))
+
     def stream(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         return map(function, items) if self.count == 1 else self._pool.map(function, items)

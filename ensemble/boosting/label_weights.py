@@ -1,27 +1,26 @@
 """A shard's side of confidence-rated boosting: a score and a weight for each (row, label).
 
-A row's *mass* is the sum of its weights. In a large table a tree sees a sample: rows lighter than a threshold
-are kept in proportion to their mass and weighed up to match, so the sums stay unbiased. Boosting soon puts
-most of the mass on few rows, so little is lost.
+A row's *mass* is the sum of its weights. Scores are single precision, which halves their memory and doubles
+the rows in a vector; they only steer training, and predictions add up the trees afresh.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from ..encoding.codes import Codes, Records
+from ..intrinsics import prefetch
 from ..kernel import inlined, kernel
-from ..maths import LN2, exp, log2
-from ..randomness import mix
+from ..maths import LN2, exp32, log2
 from ..shards import Shard
+from ..tree.locate import RUN, Places, locate, new_places
 from ..tree.model import Tree
-from ..tree.reach import Cases
-from ..tree.scored import lanes_for
-from ..tree.votes import Forest, Voting
 from ..weights import CaseWeights, rows_within
 
 LARGEST_EXPONENT = 12.0  # Caps a pair's exponential weight, relative to the mean.
-_RUN = 2048
+ONE = np.float32(1)
+_WORST_LOSS = 30.0
+_FACTORS_AT_ONCE = 16  # Their product cannot overflow.
 
 
 class Loss(NamedTuple):
@@ -30,173 +29,92 @@ class Loss(NamedTuple):
     per_unit: float  # Of the sums that `advance` returns.
 
 
-class Sample(NamedTuple):
-    seed: int
-    threshold: float  # Rows of this mass or more are always kept.
-    per_unit: float
-    loss: Loss  # As the last `advance` had it.
-
-
-@dataclass
-class _State:
+class Pairs(NamedTuple):
     signs: np.ndarray  # int8 [label, row]: +1 if the row has the label, else -1.
     scores: np.ndarray  # [label, row]
-    case_weights: np.ndarray
+    case_weights: np.ndarray  # Zero for validation rows.
     masses: np.ndarray
-    validation: np.ndarray
-    validation_weights: np.ndarray
 
 
-def begin(shard: Shard, weights: CaseWeights, offset: np.ndarray) -> None:
-    """With one offset and one label a row, the label is "the second of two classes"."""
-    labels, shape = shard.rows.labels, (len(offset), len(shard.rows))
-    signs, scores = shard.zeros(shape, np.int8), shard.zeros(shape, np.float64)
+def begin(shard: Shard, weights: CaseWeights, n_labels: int) -> None:
+    """With one label and one class a row, the label is "the second of two classes"."""
+    labels, shape = shard.rows.labels, (n_labels, len(shard.rows))
+    signs, scores = shard.zeros(shape, np.int8), shard.zeros(shape, np.float32)
     for label, line in enumerate(signs):
-        line[:] = labels[:, label] if labels.ndim > 1 else labels == label + (len(offset) == 1)
+        line[:] = labels[:, label] if labels.ndim > 1 else labels == label + (n_labels == 1)
         line *= 2
         line -= 1
-    scores += offset[:, None]
     case_weights, masses = (shard.zeros(len(labels), np.float32) for _ in range(2))
     case_weights[:] = weights.with_all_rows().of(shard)
-    validation = rows_within(shard, weights.held_out)
-    state = _State(
-        signs,
-        scores,
-        case_weights,
-        masses,
-        validation,
-        case_weights[validation],
+    held_out = rows_within(shard, weights.held_out)
+    shard.state["validation"] = held_out, case_weights[held_out], np.empty((2, len(held_out)))
+    case_weights[held_out] = 0
+    shard.state["pairs"] = Pairs(signs, scores, case_weights, masses)
+    shard.state["places"] = new_places(len(labels), shard.binning.most_codes)
+
+
+def advance(shard: Shard, tree: Tree, scores: np.ndarray, loss: Loss) -> tuple[int, int]:
+    """Adds a tree's scores [label, node] and weighs the rows. Returns their mass and validation loss."""
+    pairs, places, steps = shard.state["pairs"], shard.state["places"], np.empty(RUN, np.float32)
+    mass = _add_and_weigh(
+        tree, scores, shard.binning.layout.features, shard.rows.codes, pairs, loss, places, steps
     )
-    case_weights[validation] = 0
-    shard.state["scores"] = state
-
-
-def advance(shard: Shard, tree: Tree | None, loss: Loss) -> tuple[int, int]:
-    """Adds a tree's scores and weighs the rows again. Returns their mass and the validation log loss."""
-    state: _State = shard.state["scores"]
-    if tree is not None:
-        forest = Forest([tree], len(state.scores))
-        forest.add_votes(shard.binning, shard.rows.codes, np.ones(1), Voting.SCORES, state.scores)
-    mass = _weigh(state.signs, state.scores, state.case_weights, loss, state.masses)
-    terms = shard.scratch("losses", len(state.validation), np.float64)
-    return mass, _log_loss(state.signs, state.scores, state.validation, state.validation_weights, loss, terms)
-
-
-def sampled_cases(sample: Sample, shard: Shard) -> Cases:
-    state: _State = shard.state["scores"]
-    rows = shard.scratch("case rows", len(shard.rows) + 1, np.uint32)
-    rows = rows[: _draw(state.masses, shard.rows.start, sample, rows, np.empty(_RUN, np.uint8))]
-    width = lanes_for(len(state.scores))
-    packed = shard.scratch("packed", len(rows) * width, np.int64).reshape(len(rows), width)
-    runs = np.empty((3, _RUN))
-    _pack(
-        state.signs,
-        state.scores,
-        state.case_weights,
-        state.masses,
-        rows,
-        shard.rows.start,
-        sample,
-        runs,
-        packed,
-    )
-    if width == 1:
-        return Cases(rows, packed.reshape(-1))
-    return Cases(rows, np.arange(len(rows)), None, packed)
+    return mass, _log_loss(pairs, loss, *shard.state["validation"])
 
 
 @inlined
-def _weight(margin: float, loss: Loss) -> np.float32:
+def weight_of(margin: np.float32, loss: Loss) -> np.float32:
     """Of one (row, label), without its case weight."""
-    exponent = min(-margin - loss.shift, LARGEST_EXPONENT) if loss.exponential else min(margin, 60.0)
-    power = np.float32(exp(exponent))
-    return power if loss.exponential else np.float32(1) / (np.float32(1) + power)
+    if loss.exponential:
+        return exp32(min(-margin - np.float32(loss.shift), np.float32(LARGEST_EXPONENT)))
+    return ONE / (ONE + exp32(margin))
 
 
 @kernel
-def _weigh(
-    signs: np.ndarray, scores: np.ndarray, case_weights: np.ndarray, loss: Loss, masses: np.ndarray
+def _add_and_weigh(
+    tree: Tree,
+    leaves: np.ndarray,
+    features: Records,
+    codes: Codes,
+    pairs: Pairs,
+    loss: Loss,
+    places: Places,
+    steps: np.ndarray,
 ) -> int:
     total = 0
-    for first in range(0, len(masses), _RUN):
-        run, own = masses[first : first + _RUN], case_weights[first:]
-        for i in range(len(run)):
-            run[i] = 0
-        for label in range(len(scores)):
-            sign, score = signs[label, first:], scores[label, first:]
-            for i in range(len(run)):
-                run[i] += _weight(sign[i] * score[i], loss) * own[i]
-        for i in range(len(run)):
+    for first in range(0, len(pairs.masses), RUN):
+        masses, own = pairs.masses[first : first + RUN], pairs.case_weights[first:]
+        locate(tree, features, codes, first, len(masses), places)
+        for i in range(len(masses)):
+            masses[i] = 0
+        for label, leaf in enumerate(leaves):
+            sign, score = pairs.signs[label, first:], pairs.scores[label, first:]
+            for i in range(len(masses)):
+                steps[i] = leaf[places.at[i]]
+                prefetch(score, i)  # This loop cannot be vectorised, so it has time to spare.
+            for i in range(len(masses)):
+                score[i] += steps[i]
+                masses[i] += weight_of(np.float32(sign[i]) * score[i], loss) * own[i]
+        for i in range(len(masses)):
             # Rounded up: this total scales the next histograms, and too small a one would overflow them.
-            total += int(run[i] * loss.per_unit) + (run[i] > 0)
+            total += int(masses[i] * loss.per_unit) + (masses[i] > 0)
     return total
 
 
 @kernel
-def _log_loss(
-    signs: np.ndarray,
-    scores: np.ndarray,
-    rows: np.ndarray,
-    weights: np.ndarray,
-    loss: Loss,
-    terms: np.ndarray,
-) -> int:
-    total, to_log_odds = 0, 2.0 if loss.exponential else 1.0
-    for label in range(len(scores)):
-        for i, row in enumerate(rows):
-            terms[i] = -to_log_odds * signs[label, row] * scores[label, row]
+def _log_loss(pairs: Pairs, loss: Loss, rows: np.ndarray, weights: np.ndarray, scratch: np.ndarray) -> int:
+    """Multiplies several labels' 1 + odds, so that one logarithm serves them all."""
+    total, to_log_odds, n_labels = 0, 2.0 if loss.exponential else 1.0, len(pairs.scores)
+    margins, products = scratch[0], scratch[1]
+    for first in range(0, n_labels, _FACTORS_AT_ONCE):
         for i in range(len(rows)):
-            total += int(log2(1 + exp(min(terms[i], 30.0))) * LN2 * weights[i] * loss.per_unit)
+            products[i] = 1.0
+        for label in range(first, min(first + _FACTORS_AT_ONCE, n_labels)):
+            sign, score = pairs.signs[label], pairs.scores[label]
+            for i in range(len(rows)):
+                margins[i] = sign[np.uint64(rows[i])] * score[np.uint64(rows[i])]
+            for i in range(len(rows)):
+                products[i] *= 1.0 + exp32(np.float32(min(-to_log_odds * margins[i], _WORST_LOSS)))
+        for i in range(len(rows)):
+            total += int(log2(products[i]) * LN2 * weights[i] * loss.per_unit)
     return total
-
-
-@inlined
-def _chance(bits: int) -> float:
-    return float(np.int32(bits & 0x3FFFFFFF)) * 2.0**-30
-
-
-@kernel
-def _draw(masses: np.ndarray, start: int, sample: Sample, rows: np.ndarray, kept: np.ndarray) -> int:
-    count = np.uint64(0)
-    for first in range(0, len(masses), _RUN):
-        run = masses[first : first + _RUN]
-        for i in range(len(run)):
-            kept[i] = run[i] > sample.threshold * _chance(mix(sample.seed, start + first + i))
-        for i in range(len(run)):
-            rows[count] = first + i
-            count += np.uint64(kept[i])
-    return int(np.int64(count))
-
-
-@kernel
-def _pack(
-    signs: np.ndarray,
-    scores: np.ndarray,
-    case_weights: np.ndarray,
-    masses: np.ndarray,
-    rows: np.ndarray,
-    start: int,
-    sample: Sample,
-    runs: np.ndarray,
-    packed: np.ndarray,
-) -> None:
-    factors, dithers, weights = runs[0], runs[1], runs[2]
-    for first in range(0, len(rows), _RUN):
-        run, out = rows[first : first + _RUN], packed[first:]
-        for i, row in enumerate(run):
-            factors[i] = case_weights[row] * max(1.0, sample.threshold / masses[row]) * sample.per_unit
-            # Rounding at random keeps the tiny weights of a rare label from vanishing.
-            dithers[i] = _chance(mix(sample.seed, start + int(row)) >> 30)
-        for label in range(len(signs)):
-            sign, score = signs[label], scores[label]
-            for i, row in enumerate(run):
-                weights[i] = sign[row] * score[row]
-            for i in range(len(run)):
-                weights[i] = _weight(weights[i], sample.loss)
-            for i, row in enumerate(run):
-                size = weights[i] * factors[i]
-                curvature = size if sample.loss.exponential else size * (1.0 - weights[i])
-                out[i, label] = ((int(size + dithers[i]) * sign[row]) << 32) + int(curvature + dithers[i])
-        for label in range(len(signs), packed.shape[1]):
-            for i in range(len(run)):
-                out[i, label] = 0

@@ -9,17 +9,17 @@ from ..committee import Committee
 from ..encoding.codes import WIDE
 from ..fitted import Fitted
 from ..maths import portable_exp, portable_log
-from ..randomness import derive
-from ..threads import Threads
+from ..randomness import derive, uniforms
 from ..training import Training
 from ..tree.levels import grow_levels
 from ..tree.model import Tree
-from ..tree.nodes import LEAF
+from ..tree.nodes import LEAF, NODE
 from ..tree.scored import ScoreRules, ScoreSplitter
 from ..tree.votes import Voting
 from ..weights import unit_for
 from . import label_weights
-from .label_weights import LARGEST_EXPONENT, Loss, Sample
+from .label_sample import Sample, leaf_totals, sampled_cases
+from .label_weights import LARGEST_EXPONENT, Loss
 
 _HISTOGRAM_TOTAL = 2.0**30  # Half of what fits, which leaves room for a sample's luck.
 # Columns of hundreds of categories make up most of a histogram. While none is tested, few trees count them.
@@ -37,9 +37,9 @@ class AdaBoostMH:
     min_weight: float
     sample_rows: float
     max_features: int
+    label_groups: int | None
     patience: int | None  # None if there are no validation rows to stop by.
     seed: int
-    threads: Threads
 
     @cached_property
     def _first_label(self) -> int:
@@ -51,6 +51,10 @@ class AdaBoostMH:
         return self.training.n_classes - self._first_label
 
     @cached_property
+    def _n_lanes(self) -> int:
+        return min(self._n_labels, int(self.label_groups or self._n_labels))
+
+    @cached_property
     def _pairs(self) -> float:
         """Exponential weights are a distribution, scaled to one case for each (row, label)."""
         return self.training.total_weight * self._n_labels
@@ -58,11 +62,11 @@ class AdaBoostMH:
     def run(self) -> Fitted:
         training, shards = self.training, self.training.shards
         to_log_odds, prior = 2.0 if self.exponential else 1.0, self._prior_log_odds()
-        shards.sum(label_weights.begin, training.weights, prior / to_log_odds)
+        shards.sum(label_weights.begin, training.weights, self._n_labels)
         training.journal.expect(training.stage, self.n_rounds)
         # The room to spare covers the largest weight, and the validation rows' largest loss.
         loss = Loss(self.exponential, 0.0, 1 / unit_for(self._pairs * float(portable_exp(LARGEST_EXPONENT))))
-        mass, _ = self._advance(None, loss)
+        mass, _ = self._advance(_one_leaf(prior / to_log_odds), loss)
 
         trees, rounds, best, reason = [], [], 0, "reached n_estimators"
         for index in range(self.n_rounds):
@@ -96,20 +100,43 @@ class AdaBoostMH:
         tested = tree.nodes["feature"][tree.nodes["test"] != LEAF]
         return bool((self.training.shards.binning.layout.features["storage"][tested] == WIDE).any())
 
-    def _advance(self, tree: Tree | None, loss: Loss) -> tuple[float, float]:
-        mass, validation_loss = self.training.shards.sum(label_weights.advance, tree, loss)
+    def _advance(self, tree: Tree, loss: Loss) -> tuple[float, float]:
+        scores = np.ascontiguousarray(tree.dense_values(self._n_labels).T, np.float32)
+        mass, validation_loss = self.training.shards.sum(label_weights.advance, tree, scores, loss)
         return mass / loss.per_unit, validation_loss / loss.per_unit
 
     def _grow_tree(self, loss: Loss, mass: float, index: int, with_wide: bool) -> Tree:
-        training, binning = self.training, self.training.shards.binning
-        threshold = mass / self.sample_rows if self.sample_rows < training.n_cases else 0.0
-        sample = Sample(derive(self.seed, 2 * index), threshold, _HISTOGRAM_TOTAL / mass, loss)
-        scale = self._pairs / mass if self.exponential else 1.0
+        shards, seed = self.training.shards, derive(self.seed, 2 * index)
+        lanes = self._deal_labels(derive(seed, 0))
+        sample = Sample(seed, mass / self.sample_rows, _HISTOGRAM_TOTAL / mass, loss, lanes, self._n_lanes)
+        splitter = ScoreSplitter(shards.binning, self._rules(sample, mass), shards.threads, with_wide)
+        grown = grow_levels(
+            shards, partial(sampled_cases, sample), splitter, derive(self.seed, 2 * index + 1)
+        )
+
+        draft = grown.draft.trimmed()  # Grown by levels and never pruned, so it is in a tree's order.
+        leaves = np.flatnonzero(draft.nodes["test"] == LEAF)
+        if self._n_lanes < self._n_labels:
+            totals = shards.sum(leaf_totals, grown.last_splits, leaves)
+        else:
+            totals = draft.totals[leaves, : self._n_labels]
+        scores = np.zeros((len(draft.nodes), self._n_labels))
+        scores[leaves] = splitter.scores(totals) * self.learning_rate
+        return Tree.of_values(draft.nodes, draft.subsets.copy(), scores)
+
+    def _deal_labels(self, seed: int) -> np.ndarray:
+        """Each label's lane. Two labels in one lane hide each other, so every tree deals them anew."""
+        if self._n_lanes == self._n_labels:
+            return np.arange(self._n_labels)
+        return np.argsort(uniforms(seed, self._n_labels), kind="stable") % self._n_lanes
+
+    def _rules(self, sample: Sample, mass: float) -> ScoreRules:
+        training, scale = self.training, self._pairs / mass if self.exponential else 1.0
         # A sampled row stands for many, so that sums are noisier than their weight suggests.
-        sampling_noise = 2 * threshold * scale
-        rules = ScoreRules(
+        sampling_noise = 2 * sample.threshold * scale
+        return ScoreRules(
             unit=scale / sample.per_unit,
-            n_labels=self._n_labels,
+            n_lanes=self._n_lanes,
             exponential=self.exponential,
             smoothing=self.smoothing + 2 * sampling_noise,
             min_weight=self.min_weight,
@@ -117,11 +144,7 @@ class AdaBoostMH:
             max_depth=self.max_depth,
             max_features=self.max_features,
         )
-        splitter = ScoreSplitter(binning, rules, self.threads, with_wide)
-        select = partial(label_weights.sampled_cases, sample)
-        draft, _ = grow_levels(training.shards, select, splitter, derive(self.seed, 2 * index + 1))
 
-        def leaf_scores(totals: np.ndarray, nodes: np.ndarray) -> np.ndarray:
-            return splitter.scores(totals) * self.learning_rate * (nodes["test"] == LEAF)[:, None]
 
-        return Tree.of_draft(draft, binning.layout.features, leaf_scores)
+def _one_leaf(scores: np.ndarray) -> Tree:
+    return Tree.of_values(np.zeros(1, NODE), np.zeros(0, np.uint8), scores[None])

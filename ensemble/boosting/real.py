@@ -1,5 +1,6 @@
 """Confidence-rated boosting: its settings, and what "auto" makes of them."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
@@ -9,13 +10,14 @@ from ..encoding.binning import BYTE_BINS, MaxBins
 from ..fitted import Fitted
 from ..settings import FLAG, MAX_FEATURES, NONE, above, count_features, one_of, whole
 from ..staged import Staged
-from ..threads import Threads
 from ..training import Training
+from ..validation import SMALL_TABLE
 from .boosted import Boosted
 from .mh import AdaBoostMH
 
 _AUTO = one_of("auto")
 _FEWEST_SAMPLED = 1000  # A smaller sample's sums could stray far enough to overflow.
+_LABEL_GROUPS = 8  # One cache line of a histogram. Four are faster, but cost a point of accuracy or two.
 
 
 class RealAdaBoostClassifier(Staged, Boosted):
@@ -31,10 +33,13 @@ class RealAdaBoostClassifier(Staged, Boosted):
     smoothing : weight added to each leaf, which keeps the scores of light leaves and rare classes small.
     min_weight : the weight that each side of a split needs.
     max_samples : about how large a fraction of the rows each tree sees, drawn by weight. "auto" is all of a
-        table of up to 50,000 rows, and the larger of that number and 15% of a longer one.
+        table of up to 10,000 rows, and up to 50,000 rows or 15%, whichever is more, of a longer one.
     max_features : how many features each node draws: a number, a fraction, "sqrt" or "log2". "auto" is two
         thirds of them, and at least 8.
     max_bins : for each numeric feature.
+    label_groups : with more labels than this, each tree deals them into so many groups and chooses its splits
+        for those. Its leaves still score every label. "auto" is 8 for logistic loss and one class a row, and
+        otherwise None, which never groups.
     patience : stop after this many rounds without a better loss on validation rows. None never stops early.
     calibrate : "auto" calibrates with logistic loss only.
 
@@ -51,6 +56,7 @@ class RealAdaBoostClassifier(Staged, Boosted):
         "max_samples": _AUTO | above(0, 1),
         "max_features": _AUTO | MAX_FEATURES,
         "max_bins": whole(2, BYTE_BINS),
+        "label_groups": _AUTO | NONE | whole(2),
         "patience": NONE | whole(1),
         "calibrate": FLAG | _AUTO,
     }
@@ -68,6 +74,7 @@ class RealAdaBoostClassifier(Staged, Boosted):
         max_samples: float | str = "auto",
         max_features: str | float | None = "auto",
         max_bins: int = 127,
+        label_groups: int | str | None = "auto",
         patience: int | None = 30,
         class_weight: Mapping[Any, float] | str | None = None,
         costs: Mapping[Any, Mapping[Any, float]] | None = None,
@@ -85,6 +92,7 @@ class RealAdaBoostClassifier(Staged, Boosted):
         self.max_samples = max_samples
         self.max_features = max_features
         self.max_bins = max_bins
+        self.label_groups = label_groups
         self.patience = patience
         self.class_weight = class_weight
         self.costs = costs
@@ -103,7 +111,7 @@ class RealAdaBoostClassifier(Staged, Boosted):
         n_rows, n_features = training.n_rows, len(training.schema.features)
         # Few rows overfit deep trees and long steps, unless one tree must serve many classes.
         many_classes = training.n_classes > 8
-        sampled = _or(self.max_samples, max(50_000 / training.n_cases, 0.15)) * training.n_cases
+        as_published = self.loss == "exponential" or training.schema.multi_label
         return AdaBoostMH(
             training,
             exponential=self.loss == "exponential",
@@ -112,12 +120,19 @@ class RealAdaBoostClassifier(Staged, Boosted):
             learning_rate=_or(self.learning_rate, 0.25 if many_classes else min(0.15 + n_rows / 1e7, 0.25)),
             smoothing=float(self.smoothing),
             min_weight=float(self.min_weight),
-            sample_rows=max(sampled, _FEWEST_SAMPLED),
+            sample_rows=self._sample_rows(training.n_cases),
             max_features=count_features(_or(self.max_features, max(8, n_features * 2 // 3)), n_features),
+            label_groups=_or(self.label_groups, None if as_published else _LABEL_GROUPS),
             patience=self.patience if len(training.weights.held_out) else None,
             seed=self.seed,
-            threads=Threads(self.n_jobs),
         )
+
+    def _sample_rows(self, n_cases: int) -> float:
+        """Rows with less than one part in this many of the weight are left to chance."""
+        if self.max_samples == "auto":
+            return max(50_000, 0.15 * n_cases) if n_cases > SMALL_TABLE else math.inf
+        sampled = max(float(self.max_samples) * n_cases, _FEWEST_SAMPLED)
+        return sampled if sampled < n_cases else math.inf
 
     def _calibrates(self) -> bool:
         return _or(self.calibrate, self.loss == "logistic")

@@ -7,20 +7,22 @@ from functools import partial
 import numpy as np
 
 from ..encoding.binning import Binning
-from ..encoding.codes import MISSING, NO_CODES, TOTAL_CELL, Codes, Layout
+from ..encoding.codes import MISSING, NO_CODES, Codes, Layout
 from ..kernel import kernel
 from ..shards import Shard, Shards
+from ..threads import Threads
 from . import reach
 from .c45_split import Search, choose_split, may_split, new_search
-from .draft import NODES, Draft, add_children, add_roots, new_draft, summarise
+from .draft import NODES, SUBSET_BYTES, Draft, add_children, add_roots, new_draft, summarise
 from .jobs import grow_and_graft
 from .levels import grow_levels
 from .model import MAX_DEPTH, Tree
-from .nodes import LEAF
+from .nodes import LEAF, subset_bytes
 from .partition import copy, heaviest_child
 from .pruning import prune_top
 from .rules import C45Rules
 
+_CELLS_A_THREAD = 14_000  # Scanning fewer takes less time than waking a thread.
 _NO_CASES = NO_CODES, np.zeros(0, np.int32), np.zeros(0, np.uint32), np.zeros(0, np.int64)
 
 
@@ -38,36 +40,41 @@ class C45Grower:
             add_roots(draft, np.array([seed]), np.zeros(1, np.int64))
             draft = grow_and_graft(shards, draft, {0: self.n_rows}, self.rules, partial(reach.plant, select))
         else:
-            splitter = _LevelSplitter(shards.binning, self.rules, self.n_classes)
+            splitter = _LevelSplitter(shards.binning, self.rules, self.n_classes, shards.threads)
             gather_up_to = self.subtree_rows if self.rules.max_depth == MAX_DEPTH else 0
-            draft, small = grow_levels(shards, select, splitter, seed, gather_up_to)
+            draft, small, _ = grow_levels(shards, select, splitter, seed, gather_up_to)
             top = np.setdiff1d(np.arange(draft.used[NODES]), list(small))[::-1].copy()
             if small:
                 draft = grow_and_graft(shards, draft, small, self.rules)
             prune_top(draft, self.rules, top)
-        return Tree.of_draft(
-            draft, shards.binning.layout.features, lambda totals, _: totals * self.rules.unit
-        )
+        return Tree.of_draft(draft, shards.binning.layout.features, self.rules.unit)
 
 
 class _LevelSplitter:
-    def __init__(self, binning: Binning, rules: C45Rules, n_classes: int) -> None:
+    def __init__(self, binning: Binning, rules: C45Rules, n_classes: int, threads: Threads) -> None:
         self.cells, self.width, self.lightest = binning.layout.n_cells, n_classes, rules.lightest
         features = binning.layout.features
         self.most_children = int(features["codes"][features["is_category"] > 0].max(initial=2))
-        self._context = binning.layout, rules, new_search(binning, n_classes, None)
+        self._context, self._threads = (binning.layout, rules), threads
+        self._subset_bytes = subset_bytes(binning.most_codes)
+        self._searches = [new_search(binning, n_classes, None) for _ in range(threads.count)]
 
     def split(self, draft: Draft, nodes: np.ndarray, histograms: np.ndarray) -> None:
-        cells = histograms.reshape(len(nodes), -1, self.width)
-        _split_level(draft, nodes, histograms, cells, *self._context, *_NO_CASES)
+        def choose(thread: int, part: slice) -> None:
+            own = draft._replace(used=draft.used.copy())
+            own.used[SUBSET_BYTES] += part.start * self._subset_bytes  # Clear of the other threads' subsets.
+            _choose(own, nodes[part], histograms[part], *self._context, self._searches[thread], *_NO_CASES)
+
+        self._threads.share(choose, len(nodes), histograms.size // _CELLS_A_THREAD)
+        draft.used[SUBSET_BYTES] += len(nodes) * self._subset_bytes
+        _apply(draft, nodes, histograms.reshape(len(nodes), -1, self.width), *self._context)
 
 
 @kernel
-def _split_level(
+def _choose(
     draft: Draft,
     nodes: np.ndarray,
     flats: np.ndarray,
-    histograms: np.ndarray,
     layout: Layout,
     rules: C45Rules,
     search: Search,
@@ -77,11 +84,16 @@ def _split_level(
     weights: np.ndarray,
 ) -> None:
     for i, index in enumerate(nodes):
-        node, notes = draft.nodes[index], draft.notes[index]
-        copy(histograms[i, TOTAL_CELL], draft.totals[index])
-        summarise(node, draft.totals[index], rules.unit)
-        if may_split(node, notes.depth, rules):
+        copy(flats[i], draft.totals[index])  # The first cell has the totals.
+        summarise(draft.nodes[index], draft.totals[index], rules.unit)
+        if may_split(draft.nodes[index], draft.notes[index].depth, rules):
             choose_split(draft, index, layout, rules, search, flats[i], codes, labels, rows, weights)
+
+
+@kernel
+def _apply(draft: Draft, nodes: np.ndarray, histograms: np.ndarray, layout: Layout, rules: C45Rules) -> None:
+    for i, index in enumerate(nodes):
+        node, notes = draft.nodes[index], draft.notes[index]
         if node.test == LEAF:
             continue
         feature = layout.features[node.feature]

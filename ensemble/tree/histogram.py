@@ -10,8 +10,8 @@ from ..encoding.codes import ABSENT, PRESENT, TOTAL_CELL, Codes, Layout
 from ..intrinsics import LANES, add_lanes, prefetch
 from ..kernel import helper, inlined
 
-_FEATURES_AT_ONCE = 64  # One cache line of a row, and few enough cells to stay in the cache.
-_LOOK_AHEAD = 12
+_FEATURES_AT_ONCE = 32  # Few enough cells to stay in the cache.
+_LOOK_AHEAD = 32
 
 
 @inlined
@@ -51,19 +51,16 @@ def add_cases(
     width: int,
 ) -> None:
     """`flat` is the histogram as one line. It may stop short of the wide features' cells."""
-    n_narrow = len(layout.narrow_cells)
     for i in range(len(rows)):
         _add(flat, width, TOTAL_CELL, _lane(lanes, rows[i]), weights[i], lanes, vectors)
 
-    for first in range(0, n_narrow, _FEATURES_AT_ONCE):
-        cells = layout.narrow_cells[first : first + _FEATURES_AT_ONCE]
-        for i in range(len(rows)):
-            ahead = int(rows[min(i + _LOOK_AHEAD, len(rows) - 1)]) * n_narrow + first
-            prefetch(codes.by_row, ahead)
-            prefetch(codes.by_row, ahead + len(cells) - 1)
-            line, lane, weight = codes.by_row[rows[i], first:], _lane(lanes, rows[i]), weights[i]
-            for slot in range(len(cells)):
-                _add(flat, width, cells[slot] + line[slot], lane, weight, lanes, vectors)
+    # The usual widths as constants, which leaves no loop over lanes.
+    if vectors is not None and width == LANES:
+        _add_narrow(layout, codes, rows, weights, lanes, vectors, flat, LANES)
+    elif vectors is not None and width == 2 * LANES:
+        _add_narrow(layout, codes, rows, weights, lanes, vectors, flat, 2 * LANES)
+    else:
+        _add_narrow(layout, codes, rows, weights, lanes, vectors, flat, width)
 
     if len(codes.term_starts):
         for i in range(len(rows)):
@@ -88,6 +85,29 @@ def add_cases(
                     lanes,
                     vectors,
                 )
+
+
+@inlined
+def _add_narrow(
+    layout: Layout,
+    codes: Codes,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    lanes: np.ndarray | None,
+    vectors: np.ndarray | None,
+    flat: np.ndarray,
+    width: int,
+) -> None:
+    n_narrow = len(layout.narrow_cells)
+    for first in range(0, n_narrow, _FEATURES_AT_ONCE):
+        cells = layout.narrow_cells[first : first + _FEATURES_AT_ONCE]
+        for i in range(len(rows)):
+            ahead = int(rows[min(i + _LOOK_AHEAD, len(rows) - 1)]) * n_narrow + first
+            prefetch(codes.by_row, ahead)
+            prefetch(codes.by_row, ahead + len(cells) - 1)
+            line, lane, weight = codes.by_row[rows[i], first:], _lane(lanes, rows[i]), weights[i]
+            for slot in range(len(cells)):
+                _add(flat, width, cells[slot] + line[slot], lane, weight, lanes, vectors)
 
 
 @inlined

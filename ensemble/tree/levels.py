@@ -7,7 +7,7 @@ enough to gather are set aside for subtree jobs. What makes a good split is up t
 
 from collections.abc import Callable
 from functools import partial
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from ..shards import Shard, Shards
 from . import reach
 from .draft import NODES, NONE, Draft, add_roots, new_draft
 from .histogram import subtract
+from .nodes import subset_bytes
 from .partition import copy
 
 HISTOGRAM_BYTES = 64 * 2**20  # A level that needs more is counted in several steps.
@@ -32,14 +33,19 @@ class Splitter(Protocol):
         """Gives the nodes their totals and, where it is worth it, a test and children."""
 
 
+class Grown(NamedTuple):
+    draft: Draft
+    set_aside: dict[int, int]  # The number of cases at each node that was left for a job.
+    last_splits: reach.Action  # The shards have not heard of these.
+
+
 def grow_levels(
     shards: Shards,
     select: Callable[[Shard], reach.Cases],
     splitter: Splitter,
     seed: int,
     gather_up_to: int = 0,
-) -> tuple[Draft, dict[int, int]]:
-    """Returns the tree, and the number of cases at each node that was set aside."""
+) -> Grown:
     cells, most_codes = splitter.cells, shards.binning.most_codes
     at_once = max(1, HISTOGRAM_BYTES // (8 * cells * splitter.width))
     draft = new_draft(256, splitter.width, 16 * most_codes)
@@ -65,14 +71,14 @@ def grow_levels(
                 shape = n_slots, cells, splitter.width
                 counts = shards.sum(reach.histograms, action, counted[:n_counted], slots[:n_counted], shape)
                 histograms = np.empty((len(batch), cells * splitter.width), np.int64)
-                _complete(draft.notes, first, last, parents, _usable(counts), histograms)
+                _complete(draft.notes, first, last, parents, counts, histograms)
             else:
                 shape = len(batch), cells, splitter.width
-                histograms = _usable(
-                    shards.sum(reach.histograms, action, batch, np.arange(len(batch)), shape)
-                )
+                histograms = shards.sum(reach.histograms, action, batch, np.arange(len(batch)), shape)
             action = None
-            draft = draft.with_room(len(batch) * splitter.most_children, len(batch) * ((most_codes + 7) // 8))
+            draft = draft.with_room(
+                len(batch) * splitter.most_children, len(batch) * subset_bytes(most_codes)
+            )
             draft.notes["slot"][batch] = np.arange(len(batch))
             splitter.split(draft, batch, histograms)
 
@@ -80,12 +86,8 @@ def grow_levels(
         so_far = draft.trimmed()
         action = partial(reach.divide, so_far.nodes, so_far.subsets, first, splitter.lightest)
         first = last
-    return draft, set_aside
-
-
-def _usable(array: np.ndarray) -> np.ndarray:
-    """What came over a network may be read-only."""
-    return array if array.flags.writeable else array.copy()
+    assert action
+    return Grown(draft, set_aside, action)
 
 
 @kernel

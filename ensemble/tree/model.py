@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -25,15 +24,13 @@ class Tree(NamedTuple):
     values: np.ndarray  # and their values: case weights in a C4.5 tree, scores in a confidence-rated one.
 
     @classmethod
-    def of_draft(
-        cls, draft: Draft, features: Records, values_of: Callable[[np.ndarray, np.ndarray], np.ndarray]
-    ) -> Tree:
-        """`values_of(totals, nodes)` gives the values [node, class]."""
+    def of_draft(cls, draft: Draft, features: Records, unit: float) -> Tree:
+        """The nodes that the root reaches. Their values are their totals, which are in `unit`."""
         order, nodes = np.empty(draft.used[NODES], np.int64), np.empty(draft.used[NODES], NODE)
         subsets = np.empty(draft.used[SUBSET_BYTES], np.uint8)
         n_nodes, n_bytes = put_in_order(draft, features, order, nodes, subsets)
         nodes = nodes[:n_nodes]
-        return cls.of_values(nodes, subsets[:n_bytes].copy(), values_of(draft.totals[order[:n_nodes]], nodes))
+        return cls.of_values(nodes, subsets[:n_bytes].copy(), draft.totals[order[:n_nodes]] * unit)
 
     @classmethod
     def of_values(cls, nodes: Records, subsets: np.ndarray, values: np.ndarray) -> Tree:

@@ -18,7 +18,7 @@ import numpy as np
 
 from ..encoding.binning import Binning
 from ..encoding.codes import MISSING, TOTAL_CELL, Layout, Record, Records
-from ..intrinsics import LANES
+from ..intrinsics import LANES, bits_float, float_bits
 from ..kernel import helper, inlined, kernel
 from ..maths import portable_log
 from ..randomness import uniform
@@ -43,7 +43,7 @@ _CHOICE = np.dtype(
 
 class ScoreRules(NamedTuple):
     unit: float
-    n_labels: int
+    n_lanes: int
     exponential: bool
     smoothing: float  # e above.
     min_weight: float  # The curvature, over all labels, that each child needs.
@@ -62,49 +62,47 @@ class _Scan(NamedTuple):
     spreads: np.ndarray
 
 
-def lanes_for(n_labels: int) -> int:
-    return 1 if n_labels == 1 else -(-n_labels // LANES) * LANES
+def width_for(n_lanes: int) -> int:
+    return 1 if n_lanes == 1 else -(-n_lanes // LANES) * LANES
 
 
-def _new_scan(most_codes: int, n_labels: int) -> _Scan:
+def _new_scan(most_codes: int, n_lanes: int) -> _Scan:
     size = max(most_codes, BUCKETS + 1)
     sums, bucket_of = np.empty((2, size), np.int64)
     gains, masses, ranks = np.empty((3, size))
-    buckets = np.empty((BUCKETS + 1, lanes_for(n_labels)), np.int64)
-    return _Scan(sums, gains, masses, buckets, bucket_of, ranks, np.empty(n_labels))
+    buckets = np.empty((BUCKETS + 1, width_for(n_lanes)), np.int64)
+    return _Scan(sums, gains, masses, buckets, bucket_of, ranks, np.empty(n_lanes))
 
 
 class ScoreSplitter:
     most_children, lightest = 2, 0
 
     def __init__(self, binning: Binning, rules: ScoreRules, threads: Threads, with_wide: bool) -> None:
-        self.width, self._layout, self._rules = lanes_for(rules.n_labels), binning.layout, rules
+        self.width, self._layout, self._rules = width_for(rules.n_lanes), binning.layout, rules
         self.cells = binning.layout.n_cells if with_wide else binning.layout.first_wide_cell
         self._threads = threads
-        self._scans = [_new_scan(binning.most_codes, rules.n_labels) for _ in range(threads.count)]
+        self._scans = [_new_scan(binning.most_codes, rules.n_lanes) for _ in range(threads.count)]
 
     def split(self, draft: Draft, nodes: np.ndarray, histograms: np.ndarray) -> None:
         cells, seeds = histograms.reshape(len(nodes), -1, self.width), draft.notes["seed"][nodes]
         choices = np.empty(len(nodes), _CHOICE)
-        count = min(self._threads.count, len(nodes), 1 + cells.size // _CELLS_A_THREAD)
 
-        def choose(share: int) -> None:
-            part = slice(share * len(nodes) // count, (share + 1) * len(nodes) // count)
+        def choose(thread: int, part: slice) -> None:
             _choose(
                 cells[part],
                 seeds[part],
                 self._layout.features,
                 self._rules,
-                self._scans[share],
+                self._scans[thread],
                 choices[part],
             )
 
-        self._threads.map(choose, range(count))
+        self._threads.share(choose, len(nodes), cells.size // _CELLS_A_THREAD)
         _apply(draft, nodes, cells, choices, self._layout, self._rules, self._scans[0])
 
-    def scores(self, totals: np.ndarray) -> np.ndarray:
+    def scores(self, packed: np.ndarray) -> np.ndarray:
         """[node, label]"""
-        rules, packed = self._rules, totals[:, : self._rules.n_labels]
+        rules = self._rules
         g, h = (packed >> 32) * rules.unit, (packed & 0xFFFFFFFF) * rules.unit
         if rules.exponential:
             return portable_log((h + g + 2 * rules.smoothing) / (h - g + 2 * rules.smoothing)) / 2
@@ -138,33 +136,45 @@ def _mass(totals: np.ndarray) -> float:
     return mass
 
 
+@inlined
+def _merits(left: int, right: int, rules: ScoreRules) -> float:
+    if rules.exponential:
+        return _merit(left, rules) + _merit(right, rules)
+    # Over a common denominator, since division is most of the work.
+    on_left, on_right = _h(left) + rules.smoothing / rules.unit, _h(right) + rules.smoothing / rules.unit
+    return (_g(left) ** 2 * on_right + _g(right) ** 2 * on_left) / (on_left * on_right)
+
+
 @helper
-def _best_cut(cells: np.ndarray, totals: np.ndarray, rules: ScoreRules, scan: _Scan) -> tuple:
-    """The best merit, the last code on the left, and the side of missing values (NONE without any)."""
+def _best_cut(cells: np.ndarray, totals: np.ndarray, to_beat: float, rules: ScoreRules, scan: _Scan) -> tuple:
+    """The best merit, the last code on the left (0 if no cut is better), and the side of missing values."""
     count, least, mass = len(cells) - 1, rules.min_weight / rules.unit, _mass(totals)
     sums, gains, masses = scan.sums[:count], scan.gains[:count], scan.masses[:count]
     has_missing = _mass(cells[MISSING]) > 0
-    best, best_cut, best_side = 0.0, 0, NONE
+    best, best_cut, best_side = to_beat, 0, NONE
     for side in range(1 + has_missing):
         for i in range(count):
             gains[i] = masses[i] = 0.0
-        for label in range(rules.n_labels):
-            left, total = cells[MISSING, label] * (1 - side), totals[label]
+        for lane in range(rules.n_lanes):
+            left, total = cells[MISSING, lane] * (1 - side), totals[lane]
             for i in range(count):
-                left += cells[i + 1, label]
+                left += cells[i + 1, lane]
                 sums[i] = left
             for i in range(count):
-                gains[i] += _merit(sums[i], rules) + _merit(total - sums[i], rules)
+                gains[i] += _merits(sums[i], total - sums[i], rules)
                 masses[i] += _h(sums[i])
+        top = 0  # Positive floats sort as their bits do, and only a maximum of integers is vectorised.
         for i in range(count):
             gains[i] = gains[i] if (masses[i] >= least) & (mass - masses[i] >= least) else 0.0
-        for i in range(count):
-            if gains[i] > best:
-                last = i  # Cut in the middle of a run of empty bins.
-                while last + 1 < count and gains[last + 1] == gains[i] and masses[last + 1] == masses[i]:
-                    last += 1
-                best, best_cut = gains[i], 1 + (last if last + 1 == count else (i + last) // 2)
-                best_side = side if has_missing else NONE
+            top = max(top, float_bits(gains[i]))
+        if bits_float(top) > best:
+            best, best_side, first = bits_float(top), side if has_missing else NONE, 0
+            while gains[first] != best:
+                first += 1
+            last = first  # Cut in the middle of a run of empty bins.
+            while last + 1 < count and gains[last + 1] == best and masses[last + 1] == masses[first]:
+                last += 1
+            best_cut = 1 + (last if last + 1 == count else (first + last) // 2)
     return best, best_cut, best_side
 
 
@@ -184,7 +194,7 @@ def _bucket_categories(
     per_rank = (BUCKETS - 1) / (highest - lowest + 1e-12)
     for code in range(len(cells)):
         scan.bucket_of[code] = 1 + int((scan.ranks[code] - lowest) * per_rank) if code != MISSING else 0
-        for lane in range(rules.n_labels):
+        for lane in range(rules.n_lanes):
             scan.buckets[scan.bucket_of[code], lane] += cells[code, lane]
 
 
@@ -192,14 +202,14 @@ def _bucket_categories(
 def _category_spreads(cells: np.ndarray, totals: np.ndarray, rules: ScoreRules, spreads: np.ndarray) -> tuple:
     """What a branch for each category would gain on each label. Returns their sum, and how many there are."""
     bound, categories = 0.0, 0
-    for label in range(rules.n_labels):
+    for label in range(rules.n_lanes):
         spreads[label] = -_merit(totals[label], rules)
     for code in range(len(cells)):
         if _mass(cells[code]) > 0:
             categories += 1
-            for label in range(rules.n_labels):
+            for label in range(rules.n_lanes):
                 spreads[label] += _merit(cells[code, label], rules)
-    for label in range(rules.n_labels):
+    for label in range(rules.n_lanes):
         bound += spreads[label]
     return bound, categories
 
@@ -216,7 +226,7 @@ def _choose(
     for histogram, seed, choice in zip(histograms, seeds, choices):  # noqa: B905
         totals = histogram[TOTAL_CELL]
         unsplit = 0.0
-        for label in range(rules.n_labels):
+        for label in range(rules.n_lanes):
             unsplit += _merit(totals[label], rules)
         choice.feature, choice.merit = NONE, unsplit + 1e-6 / rules.unit
 
@@ -229,26 +239,32 @@ def _choose(
                 continue
             cells = histogram[feature.first_cell : feature.first_cell + feature.codes]
             if not feature.is_category:
-                _consider(choice, f, 0, 0.0, _best_cut(cells, totals, rules, scan))
+                _consider(choice, f, 0, 0.0, _best_cut(cells, totals, choice.merit, rules, scan))
                 continue
             # Among many categories some grouping always fits the noise, so each is charged its share.
             bound, categories = _category_spreads(cells, totals, rules, scan.spreads)
             charge = max(0, categories - 3) * _CATEGORY_CHARGE * rules.noise / rules.unit
             if bound - charge <= (choice.merit - unsplit) / 2:
                 continue
-            for _ in range(min(rules.n_labels, ORDERINGS)):
+            for _ in range(min(rules.n_lanes, ORDERINGS)):
                 label = 0
-                for other in range(rules.n_labels):
+                for other in range(rules.n_lanes):
                     label = other if scan.spreads[other] > scan.spreads[label] else label
                 scan.spreads[label] = -np.inf
                 _bucket_categories(cells, totals, label, rules, scan)
-                _consider(choice, f, label, charge, _best_cut(scan.buckets, totals, rules, scan))
+                _consider(
+                    choice,
+                    f,
+                    label,
+                    charge,
+                    _best_cut(scan.buckets, totals, choice.merit + charge, rules, scan),
+                )
 
 
 @inlined
 def _consider(choice: Record, feature: int, ordered_by: int, charge: float, found: tuple) -> None:
     merit, cut, missing = found
-    if merit - charge > choice.merit:
+    if cut:
         choice.merit, choice.feature, choice.ordered_by = merit - charge, feature, ordered_by
         choice.cut, choice.missing = cut, missing
 

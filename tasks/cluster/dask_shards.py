@@ -9,6 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ...ensemble.shards import Item, Result, Shards
+from ...ensemble.threads import Threads
 from .actor import replicate_here
 from .branches import packed
 from .errors import WorkersJoined
@@ -21,7 +22,10 @@ if TYPE_CHECKING:
 
 
 class DaskShards:
-    def __init__(self, team: DaskTeam, layout: Layout, may_start_again: Callable[[], bool]) -> None:
+    def __init__(
+        self, team: DaskTeam, layout: Layout, may_start_again: Callable[[], bool], threads: Threads
+    ) -> None:
+        self.threads = threads
         self._team, self._layout, self.binning = team, layout, layout.binning
         self._seats = list(dict.fromkeys(span.seat for span in layout.spans))
         self._may_start_again, self._useful = may_start_again, team.useful_workers(layout.n_rows)

@@ -18,6 +18,7 @@ from distributed import Client, KilledWorker
 
 from ...ensemble.errors import SettingsError
 from ...ensemble.shards import Shards
+from ...ensemble.threads import Threads
 from ..filesystem import redact
 from ..partitions import Computed, Partition, is_dask_frame, partitions_of, urls_to_check
 from .actor import HolderActor
@@ -40,10 +41,11 @@ _BUFFER_BYTES = 2**28  # Of answers that wait in the driver for their turn.
 
 
 class DaskTeam(Team):
-    def __init__(self, client: Client, data: Any) -> None:
+    def __init__(self, client: Client, data: Any, n_jobs: int | None) -> None:
         if client.asynchronous:
             raise SettingsError("Hedgerow needs a Dask client that was made without asynchronous=True.")
         self._client: Any = client
+        self._own_threads = Threads(n_jobs)
         self._roster = Roster(client)
         self._line = Line(client.rpc, self._client.loop.asyncio_loop)
         self._urls = urls_to_check(data)
@@ -222,7 +224,7 @@ class DaskTeam(Team):
         return max(2, min(fitting, super().lookahead()))
 
     def shards(self, layout: Layout, may_start_again: Callable[[], bool]) -> Shards:
-        return DaskShards(self, layout, may_start_again)
+        return DaskShards(self, layout, may_start_again, self._own_threads)
 
     def close(self) -> None:
         self._line.begin(self._line.attempt + 1)

@@ -33,6 +33,7 @@ METHODS = {
     "m2": AdaBoostClassifier(TREE, 3, algorithm="m2"),
     "oc": AdaBoostClassifier(C45Classifier(max_depth=2), 4, algorithm="oc", resample=True, calibrate=True),
     "quinlan": AdaBoostClassifier(TREE, 3, voting="confidence", stop_at_zero_error=True, within_class=True),
+    "groups": RealAdaBoostClassifier(n_estimators=4, label_groups=2),
     "auto": AUTO,
 }
 each_method = pytest.mark.parametrize("model", METHODS.values(), ids=METHODS)

@@ -23,3 +23,12 @@ def mixed_table(n_rows, n_classes=3, missing=0.1, seed=0, decimals=3):
         pd.Categorical.from_codes(labels, [f"k{n_classes - i}" for i in range(n_classes)]), name="y"
     )
     return X.mask(random.random(X.shape) < missing), y
+
+
+def many_classes(n_rows, n_classes):
+    """Six columns, and the class whose direction a row is nearest, give or take some noise."""
+    random = np.random.default_rng(0)
+    X = random.normal(size=(n_rows, 6))
+    return X, (X @ random.normal(size=(6, n_classes)) + random.normal(size=(n_rows, n_classes))).argmax(
+        axis=1
+    )

@@ -1,12 +1,13 @@
 from functools import partial
 
+import numba
 import numpy as np
 import pytest
 from scipy import stats
 
 from hedgerow.ensemble.draws import Line
 from hedgerow.ensemble.in_memory import encode_table
-from hedgerow.ensemble.maths import portable_exp, portable_log
+from hedgerow.ensemble.maths import exp32, portable_exp, portable_log
 from hedgerow.ensemble.weights import quantised
 
 
@@ -25,3 +26,11 @@ def test_exactly_n_rows_are_drawn_in_proportion_to_their_weights():
     assert (counts.sum(axis=1) == 6000).all()
     assert 0.01 < stats.chisquare(counts.sum(axis=0), 50 * weights).pvalue < 0.99
     assert (counts[:, weights == 1] == 0).mean() == pytest.approx(np.exp(-1), abs=0.01)
+
+
+def test_the_single_precision_exp_agrees_with_numpy_and_saturates():
+    x = np.linspace(-200, 200, 40_001, dtype=np.float32)
+    compiled = numba.njit(lambda each: exp32(each))
+    assert [compiled(each) for each in x] == pytest.approx(
+        np.exp(x.clip(-60, 60).astype(float)), rel=4e-6, abs=0
+    )

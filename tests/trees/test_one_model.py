@@ -33,6 +33,7 @@ def learners(**tree):
         AdaBoostClassifier(C45Classifier(max_depth=3, **tree), 3, resample=True),
         RealAdaBoostClassifier(n_estimators=4, max_samples=0.4),
         RealAdaBoostClassifier("exponential", 4),
+        RealAdaBoostClassifier(n_estimators=4, label_groups=2),
     ]
 
 

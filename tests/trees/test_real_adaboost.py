@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from made_up import mixed_table
+from made_up import many_classes, mixed_table
 from public_data import shared
 from sklearn.datasets import make_multilabel_classification
 from sklearn.ensemble import RandomForestClassifier
@@ -11,6 +11,7 @@ from sklearn.metrics import f1_score, log_loss
 
 from hedgerow.ensemble import C45Classifier, RealAdaBoostClassifier, from_bytes
 from hedgerow.ensemble.errors import DataError
+from hedgerow.tasks import read_table
 
 PLAIN = {"patience": None, "calibrate": False}
 
@@ -60,6 +61,41 @@ def test_matches_the_published_formulas(loss, labels):
         expected /= expected.sum(axis=1, keepdims=True)
     model = RealAdaBoostClassifier(loss, 6, max_depth=2, learning_rate=0.7, smoothing=1, **PLAIN).fit(X, y)
     assert model.predict_proba(X)[:, -signs.shape[1] :] == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("loss", ["exponential", "logistic"])
+def test_leaves_score_each_label_though_labels_share_lanes(loss):
+    X, y = many_classes(2000, 12)
+    X = np.sign(X[:, :2])  # Four cells, so that any tree of depth 2 has the same leaves.
+    signs = pd.get_dummies(y).to_numpy() * 2.0 - 1
+    expected = 1 / (1 + np.exp(-naive_scores(X, signs, loss, rounds=1, depth=2, rate=0.7)))
+    model = RealAdaBoostClassifier(
+        loss, 1, max_depth=2, learning_rate=0.7, smoothing=1, label_groups=5, **PLAIN
+    ).fit(X, y)
+    assert model.predict_proba(X) == pytest.approx(expected / expected.sum(axis=1, keepdims=True), abs=1e-4)
+
+
+def test_grouping_labels_is_about_as_accurate_as_keeping_them_apart():
+    X, y = many_classes(9000, 20)
+    grouped, apart = (
+        RealAdaBoostClassifier(n_estimators=100, label_groups=groups).fit(X[:4000], y[:4000])
+        for groups in ("auto", None)
+    )
+    assert grouped.digest_ != apart.digest_
+    assert grouped.score(X[4000:], y[4000:]) > apart.score(X[4000:], y[4000:]) - 0.01
+
+
+def test_published_settings_never_group_labels():
+    X, y = many_classes(500, 12)
+    for loss, target in ("exponential", y), ("logistic", pd.get_dummies(y).astype(int)):
+        default, apart = (RealAdaBoostClassifier(loss, 3, label_groups=each) for each in ("auto", None))
+        assert default.fit(X, target).digest_ == apart.fit(X, target).digest_
+
+
+def test_letter_is_as_accurate_as_lightgbm():
+    X = read_table(shared("data/uci27/letter.arff"))
+    y = X.pop(X.columns[-1])
+    assert 1 - RealAdaBoostClassifier().fit(X[:16_000], y[:16_000]).score(X[16_000:], y[16_000:]) <= 0.0353
 
 
 @given(seed=st.integers(0, 1000), rounds=st.integers(1, 30), depth=st.integers(1, 3))
