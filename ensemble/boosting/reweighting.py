@@ -1,12 +1,12 @@
 """AdaBoost with one weight a row: M1 and SAMME.
 
-A row's state is the logarithm of what boosting has multiplied its weight by. The integer weights are made
-from it afresh each round, so a row can fall far below one unit and still return.
+A row's state is the logarithm of its weight. The integer weights are made from it afresh each round,
+so a row can fall far below one unit and still return.
 """
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from ..training import Training
 from ..weights import CaseWeights, quantise, quantised
 
 RIGHT, WRONG = 0, 1
+_RUN = 1024
 
 Learn = Callable[[Lengths, np.ndarray | None], Member]  # From the rows' weights, and new labels by class.
 
@@ -52,20 +53,18 @@ class RowWeights:
         return grown / int(self._outcomes.sum()) / math.sqrt(factor)
 
 
-@dataclass
-class _State:
-    case_weights: np.ndarray
-    log_factors: np.ndarray
-    predictions: np.ndarray
+class _State(NamedTuple):
+    log_weights: np.ndarray
     weights: np.ndarray  # int64
-    unit: float
+    wrong: np.ndarray  # Whether the last member had the row wrong.
+    per_unit: float
 
 
 def _begin(shard: Shard, weights: CaseWeights, unit: float) -> None:
-    log_factors, predictions = (shard.zeros(len(shard.rows), np.float64) for _ in range(2))
-    shard.state["boost"] = _State(
-        weights.of(shard), log_factors, predictions, quantised(shard, weights, unit), unit
-    )
+    logs = weights.of(shard)
+    logs[:] = portable_log(logs)  # Meaningless for rows that weigh nothing, which `_reweigh` leaves at that.
+    wrong = shard.zeros(len(shard.rows), np.uint8)
+    shard.state["boost"] = _State(logs, quantised(shard, weights, unit), wrong, 1 / unit)
 
 
 def _current_weights(shard: Shard) -> np.ndarray:
@@ -74,47 +73,34 @@ def _current_weights(shard: Shard) -> np.ndarray:
 
 def _grade(shard: Shard, member: Member, n_classes: int) -> np.ndarray:
     """The weight [class, RIGHT or WRONG] of the member's predictions."""
-    state: _State = shard.state["boost"]
-    classify(member, n_classes, shard, state.predictions)
+    # The member is grown, so the room that its cases took is free.
+    predictions = shard.scratch("case weights", len(shard.rows), np.int64).view(np.float64)
+    classify(member, n_classes, shard, predictions)
     outcomes = np.zeros((4, n_classes, 2), np.int64)
-    _add_outcomes(shard.rows.labels, state.predictions, state.weights, outcomes)
+    _add_outcomes(shard.rows.labels, predictions, shard.state["boost"], outcomes)
     return outcomes.sum(axis=0)
 
 
 def _step(shard: Shard, steps: np.ndarray) -> None:
     """Multiplies each weight by exp(steps[class, RIGHT or WRONG]), as the last `_grade` found the row."""
-    state: _State = shard.state["boost"]
-    _reweigh(
-        shard.rows.labels,
-        state.predictions,
-        steps,
-        state.log_factors,
-        state.case_weights,
-        1 / state.unit,
-        state.weights,
-    )
+    _reweigh(shard.rows.labels, steps, shard.state["boost"])
 
 
 @kernel
-def _add_outcomes(
-    labels: np.ndarray, predictions: np.ndarray, weights: np.ndarray, outcomes: np.ndarray
-) -> None:
+def _add_outcomes(labels: np.ndarray, predictions: np.ndarray, state: _State, outcomes: np.ndarray) -> None:
+    for i in range(len(labels)):
+        state.wrong[i] = predictions[i] != labels[i]
     # Four copies, so that one addition need not wait for the last.
     for i in range(len(labels)):
-        outcomes[i & 3, np.uint32(labels[i]), np.uint32(predictions[i] != labels[i])] += weights[i]
+        outcomes[i & 3, np.uint32(labels[i]), state.wrong[i]] += state.weights[i]
 
 
 @kernel
-def _reweigh(
-    labels: np.ndarray,
-    predictions: np.ndarray,
-    steps: np.ndarray,
-    log_factors: np.ndarray,
-    case_weights: np.ndarray,
-    per_unit: float,
-    weights: np.ndarray,
-) -> None:
-    for i in range(len(labels)):
-        log_factors[i] += steps[np.uint32(labels[i]), np.uint32(predictions[i] != labels[i])]
-    for i in range(len(labels)):
-        weights[i] = quantise(case_weights[i] * exp(max(log_factors[i], -500.0)), per_unit)
+def _reweigh(labels: np.ndarray, steps: np.ndarray, state: _State) -> None:
+    for first in range(0, len(labels), _RUN):
+        run, wrong = labels[first : first + _RUN], state.wrong[first:]
+        logs, weights = state.log_weights[first:], state.weights[first:]
+        for i in range(len(run)):
+            logs[i] += steps[np.uint32(run[i]), wrong[i]]
+        for i in range(len(run)):
+            weights[i] = quantise(exp(max(logs[i], -500.0)), state.per_unit) if weights[i] else 0

@@ -12,6 +12,7 @@ from ..kernel import helper, inlined
 
 _FEATURES_AT_ONCE = 32  # Few enough cells to stay in the cache.
 _LOOK_AHEAD = 32
+_RUN = 8192
 
 
 @inlined
@@ -51,16 +52,20 @@ def add_cases(
     width: int,
 ) -> None:
     """`flat` is the histogram as one line. It may stop short of the wide features' cells."""
-    for i in range(len(rows)):
-        _add(flat, width, TOTAL_CELL, _lane(lanes, rows[i]), weights[i], lanes, vectors)
-
     # The usual widths as constants, which leaves no loop over lanes.
     if vectors is not None and width == LANES:
-        _add_narrow(layout, codes, rows, weights, lanes, vectors, flat, LANES)
+        _add_by_rows(layout, codes, rows, weights, lanes, vectors, flat, LANES, 0)
     elif vectors is not None and width == 2 * LANES:
-        _add_narrow(layout, codes, rows, weights, lanes, vectors, flat, 2 * LANES)
+        _add_by_rows(layout, codes, rows, weights, lanes, vectors, flat, 2 * LANES, 0)
     else:
-        _add_narrow(layout, codes, rows, weights, lanes, vectors, flat, width)
+        done = 0 if lanes is None else _add_by_columns(layout, codes, rows, weights, lanes, flat, width)
+        _add_by_rows(layout, codes, rows, weights, lanes, vectors, flat, width, done)
+
+    if len(layout.narrow_cells):
+        _total_from_feature(layout, flat, width)
+    else:
+        for i in range(len(rows)):
+            _add(flat, width, TOTAL_CELL, _lane(lanes, rows[i]), weights[i], lanes, vectors)
 
     if len(codes.term_starts):
         for i in range(len(rows)):
@@ -88,7 +93,56 @@ def add_cases(
 
 
 @inlined
-def _add_narrow(
+def _total_from_feature(layout: Layout, flat: np.ndarray, width: int) -> None:
+    """Every case is in one cell of the last narrow feature."""
+    for lane in range(width):
+        total = 0
+        for cell in range(layout.narrow_cells[-1], layout.first_term_cell):
+            total += flat[np.uint64(cell * width + lane)]
+        flat[TOTAL_CELL * width + lane] = total
+
+
+@helper
+def _add_by_columns(
+    layout: Layout,
+    codes: Codes,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    lanes: np.ndarray,
+    flat: np.ndarray,
+    width: int,
+) -> int:
+    """Consecutive rows, as a root has, are faster four columns at a time. Returns how many it added."""
+    if len(rows) < _RUN or not _are_consecutive(rows):
+        return 0
+    done, step = len(layout.narrow_cells) // 4 * 4, np.uint64(width)
+    for start in range(0, len(rows), _RUN):
+        run, first = weights[start : start + _RUN], rows[start]
+        for slot in range(0, done, 4):
+            four, cells = codes.narrow[slot:], layout.narrow_cells[slot:]
+            a, b, c, d = four[0, first:], four[1, first:], four[2, first:], four[3, first:]
+            to_a, to_b = flat[cells[0] * width :], flat[cells[1] * width :]
+            to_c, to_d = flat[cells[2] * width :], flat[cells[3] * width :]
+            own = lanes[first:]
+            for i in range(len(run)):
+                lane, weight = np.uint64(own[i]), run[i]
+                to_a[a[i] * step + lane] += weight
+                to_b[b[i] * step + lane] += weight
+                to_c[c[i] * step + lane] += weight
+                to_d[d[i] * step + lane] += weight
+    return done
+
+
+@inlined
+def _are_consecutive(rows: np.ndarray) -> bool:
+    found = rows[-1] - rows[0] == len(rows) - 1
+    for i in range(len(rows) if found else 0):
+        found &= rows[i] == np.uint32(rows[0] + i)
+    return found
+
+
+@inlined
+def _add_by_rows(
     layout: Layout,
     codes: Codes,
     rows: np.ndarray,
@@ -97,9 +151,10 @@ def _add_narrow(
     vectors: np.ndarray | None,
     flat: np.ndarray,
     width: int,
+    first_slot: int,
 ) -> None:
     n_narrow = len(layout.narrow_cells)
-    for first in range(0, n_narrow, _FEATURES_AT_ONCE):
+    for first in range(first_slot, n_narrow, _FEATURES_AT_ONCE):
         cells = layout.narrow_cells[first : first + _FEATURES_AT_ONCE]
         for i in range(len(rows)):
             ahead = int(rows[min(i + _LOOK_AHEAD, len(rows) - 1)]) * n_narrow + first

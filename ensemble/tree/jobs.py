@@ -90,13 +90,14 @@ def _grow(binning: Binning, pieces: list[Piece], order: Order) -> Draft:
     histogram_cases = _histogram_cases(binning, order.rules, cells)
     complete = all(codes.min(initial=1) != MISSING for codes in (table.codes.narrow, table.codes.wide))
     scratch = new_search(binning, order.n_classes, n_cases), new_spare(n_cases, most_codes)
-    room = 2 * n_cases + 8  # Ample, since memory costs nothing until it is touched.
+    room, has_categories = 2 * n_cases + 8, binning.layout.features["is_category"].any()
     while True:
         case_room = room if complete else 8 * room
         cases = np.empty(case_room, np.uint32), np.empty(case_room, np.int64)
         job = Job(table.codes, table.labels, *cases, histograms, histogram_cases, complete, most_codes)
         job.rows[:n_cases], job.weights[:n_cases] = by_root, weights
-        draft = new_draft(room, order.n_classes, 64 * room + 2 * most_codes)
+        n_nodes = int(room / max(1.0, order.rules.min_cases)) + n_roots
+        draft = new_draft(n_nodes, order.n_classes, 64 * n_nodes * has_categories + 2 * most_codes)
         add_roots(draft, order.seeds, order.depths)
         notes = draft.notes[:n_roots]
         notes["start"], notes["stop"], notes["free"] = bounds[:-1], bounds[1:], n_cases

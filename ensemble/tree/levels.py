@@ -6,7 +6,7 @@ enough to gather are set aside for subtree jobs. What makes a good split is up t
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -46,6 +46,7 @@ def grow_levels(
     seed: int,
     gather_up_to: int = 0,
 ) -> Grown:
+    _keep_freed_memory()
     cells, most_codes = splitter.cells, shards.binning.most_codes
     at_once = max(1, HISTOGRAM_BYTES // (8 * cells * splitter.width))
     draft = new_draft(256, splitter.width, 16 * most_codes)
@@ -88,6 +89,15 @@ def grow_levels(
         first = last
     assert action
     return Grown(draft, set_aside, action)
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Otherwise each level's histograms are fresh pages, which cost more to touch than to fill.
+
+    glibc hands memory back to the system unless it has seen a block that large freed before (see mallopt).
+    """
+    np.empty(31 * 2**20, np.uint8)
 
 
 @kernel
