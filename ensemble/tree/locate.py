@@ -1,6 +1,6 @@
 """Finds how far each of a run of rows gets down a tree without dividing: a leaf, or a node that must blend.
 
-Small trees of thresholds are *swept*: each node in turn moves on the rows that stand at it, a vector of rows
+Small two-way trees are *swept*: each node in turn moves on the rows that stand at it, a vector of rows
 at a time. That looks at every node for every row, yet beats following pointers many times over.
 Other trees partition the rows node by node, and the last few rows walk alone.
 """
@@ -9,20 +9,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..encoding.codes import MISSING, NARROW, TERM, Codes, Record, Records, read_code
+from ..encoding.codes import MISSING, NARROW, TERM, WIDE, Codes, Record, Records, read_code
 from ..kernel import helper, inlined
 from .model import Tree
-from .nodes import BLEND, LEAF, NO_CHILD, THRESHOLD, child_for
+from .nodes import BLEND, BRANCHES, LEAF, NO_CHILD, SUBSET, child_for, in_subset, subset_bytes
 from .partition import Spare, arrange, new_spare
 
 SWEEP_NODES = 255
 RUN = 4096  # Rows at a time: their places and a few columns of codes fit in the fastest cache.
 _FEW = 12
+_MOST_WIDE_SUBSETS = 16  # These cannot be tested a vector at a time.
 
 
 class Places(NamedTuple):
     at: np.ndarray  # The result: a node for each row.
     swept: np.ndarray
+    sides: np.ndarray
     rows: np.ndarray
     pending: np.ndarray  # (node, start, stop) for rows still on their way.
     spare: Spare
@@ -31,15 +33,14 @@ class Places(NamedTuple):
 def new_places(n_rows: int, most_codes: int) -> Places:
     size = min(n_rows, RUN)
     at, rows = np.empty((2, size), np.uint32)
-    return Places(
-        at, np.empty(size, np.uint8), rows, np.empty((size + 1, 3), np.int64), new_spare(size, most_codes)
-    )
+    swept, sides = np.empty((2, size), np.uint8)
+    return Places(at, swept, sides, rows, np.empty((size + 1, 3), np.int64), new_spare(size, most_codes))
 
 
 @helper
 def locate(tree: Tree, features: Records, codes: Codes, first: int, count: int, places: Places) -> None:
     if count > _FEW and _can_sweep(tree.nodes, features):
-        _sweep(tree.nodes, features, codes, first, places.swept[:count])
+        _sweep(tree, features, codes, first, places.swept[:count], places.sides[:count])
         for i in range(count):
             places.at[i] = places.swept[i]
         return
@@ -83,24 +84,57 @@ def _walk(tree: Tree, features: Records, codes: Codes, index: int, row: int) -> 
 def _can_sweep(nodes: Records, features: Records) -> bool:
     if len(nodes) > SWEEP_NODES:
         return False
+    wide_subsets = 0
     for node in nodes:
-        if node.test != LEAF and (node.test != THRESHOLD or features[node.feature].storage == TERM):
-            return False
-    return True
+        if node.test != LEAF:
+            if node.test == BRANCHES or features[node.feature].storage == TERM:
+                return False
+            wide_subsets += node.test == SUBSET and features[node.feature].storage == WIDE
+    return wide_subsets <= _MOST_WIDE_SUBSETS
 
 
 @inlined
-def _sweep(nodes: Records, features: Records, codes: Codes, first: int, at: np.ndarray) -> None:
+def _sweep(
+    tree: Tree, features: Records, codes: Codes, first: int, at: np.ndarray, sides: np.ndarray
+) -> None:
     for i in range(len(at)):
         at[i] = 0
-    for index, node in enumerate(nodes):
+    for index, node in enumerate(tree.nodes):
         if node.test == LEAF:
             continue
         feature = features[node.feature]
-        if feature.storage == NARROW:
+        if node.test == SUBSET:
+            _find_sides(tree.subsets[node.cut :], feature, codes, first, sides)
+            _move_on(at, sides, np.uint8(1), index, node)
+        elif feature.storage == NARROW:
             _move_on(at, codes.narrow[feature.slot, first:], np.uint8(node.cut), index, node)
         else:
             _move_on(at, codes.wide[feature.slot, first:], np.uint32(node.cut), index, node)
+
+
+@helper
+def _find_sides(subset: np.ndarray, feature: Record, codes: Codes, first: int, sides: np.ndarray) -> None:
+    """Writes codes for a threshold to test: MISSING, or 1 outside the subset and 2 within it."""
+    if feature.storage == WIDE:
+        wide = codes.wide[feature.slot, first:]
+        for i in range(len(sides)):
+            sides[i] = int(wide[i] != MISSING) << in_subset(subset, 0, int(wide[i]))
+        return
+    # A narrow feature's subset fits in four words, and choosing among those needs no lookup.
+    narrow, bits = codes.narrow[feature.slot, first:], subset[: subset_bytes(feature.codes)]
+    a, b, c, d = _word(bits), _word(bits[8:]), _word(bits[16:]), _word(bits[24:])
+    for i in range(len(sides)):
+        code = narrow[i]
+        word = (d if code & 64 else c) if code & 128 else (b if code & 64 else a)
+        sides[i] = int(code != MISSING) << ((word >> (code & 63)) & 1)
+
+
+@inlined
+def _word(bits: np.ndarray) -> int:
+    word = 0
+    for i in range(min(len(bits), 8)):
+        word |= int(bits[i]) << (8 * i)
+    return word
 
 
 @helper

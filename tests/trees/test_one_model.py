@@ -82,6 +82,21 @@ def test_levels_and_subtree_jobs_grow_the_same_tree(settings):
     assert whole.to_text() == by_levels.to_text()
 
 
+@pytest.mark.parametrize("n_columns", [3, 4, 9])
+def test_long_shards_counted_by_columns_agree_with_short_ones_counted_by_rows(n_columns):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(20_000, n_columns))
+    y = np.digitize(X @ np.linspace(1, 2, n_columns) + random.normal(size=len(X)), [-1, 1])
+    model = AdaBoostClassifier(
+        C45Classifier(max_depth=1, max_bins=255, subtree_rows=100), 12, algorithm="samme"
+    )
+    whole = encode_table(X, y, None, None, model.bins(), 1)
+    rows, binning = whole.shards.shards[0].rows, whole.shards.binning
+    short = [Shard(rows.slice(start, start + 2000), binning) for start in range(0, len(X), 2000)]
+    cut = replace(whole, shards=LocalShards(short, binning, Threads(1)))
+    assert clone(model).learn(cut).digest_ == clone(model).learn(whole).digest_
+
+
 class Remembering(Journal):
     def __init__(self, trees=()):
         self.trees, self.grown = dict(trees), 0
