@@ -1,5 +1,6 @@
 """Times the command line: compiling, starting, and what it adds to the library call on a large file."""
 
+import itertools
 import os
 import statistics
 import subprocess
@@ -8,22 +9,24 @@ import tempfile
 import time
 from pathlib import Path
 
+import pandas as pd
+import pyarrow.csv
 from tables import generate
 
 HEDGEROW = str(Path(sys.executable).with_name("hedgerow"))
-_LIBRARY = """
-import sys
+_LIBRARY = {
+    "train": """
 from hedgerow.ensemble import RealAdaBoostClassifier
-from hedgerow.tasks import Registry, fit, read_table
+from hedgerow.tasks import fit
 
-if sys.argv[1] == "train":
-    fit(RealAdaBoostClassifier(), sys.argv[2], "y")
-else:
-    from hedgerow.tasks.prediction import add_predictions
+fit(RealAdaBoostClassifier(), {file!r}, "y")
+""",
+    "predict": """
+from hedgerow.tasks import Registry, predict
 
-    model = Registry("hedgerow-store").load("large")
-    add_predictions(read_table(sys.argv[2]), model).to_parquet("out.parquet")
-"""
+predict(Registry("hedgerow-store").load({name!r}), {file!r}).to_parquet("out", overwrite=True)
+""",
+}
 
 
 def seconds(*command: str, times: int = 3, **environment: str) -> float:
@@ -46,10 +49,29 @@ def predict(name: str, file: str) -> float:
     return seconds(HEDGEROW, "predict", name, file, "--out", "out.parquet")
 
 
+def beyond_start_up(step: str, name: str, suffix: str) -> tuple[float, float]:
+    """The command's time and the library's, each less its time on the table's first 2,000 rows."""
+    times = []
+    for file in f"{name}-few.{suffix}", f"{name}.{suffix}":
+        command = train(file, "real", "--new-baseline") if step == "train" else predict(name, file)
+        times.append((command, seconds(sys.executable, "-c", _LIBRARY[step].format(name=name, file=file))))
+    (ours_at_start, theirs_at_start), (ours, theirs) = times
+    return ours - ours_at_start, theirs - theirs_at_start
+
+
+def write(name: str, table: pd.DataFrame) -> None:
+    for stem, rows in (name, table), (f"{name}-few", table[:2000]):
+        rows.to_parquet(f"{stem}.parquet", index=False)
+        pyarrow.csv.write_csv(pyarrow.Table.from_pandas(rows, preserve_index=False), f"{stem}.csv")
+
+
+def generated(n_rows: int, categories: int = 0) -> pd.DataFrame:
+    X, y = generate(n_rows, seed=0, categories=categories)
+    return X.assign(y=y)
+
+
 def main() -> None:
-    generate_file("small.csv", 900)
-    generate_file("few.parquet", 2000)
-    generate_file("large.parquet", 4_000_000)
+    generated(900).to_csv("small.csv", index=False)
     warm_up = "from hedgerow.ensemble.warm_up import compile_kernels; compile_kernels()"
     with tempfile.TemporaryDirectory() as empty:
         print(f"Compiling: {seconds(sys.executable, '-c', warm_up, times=1, NUMBA_CACHE_DIR=empty):.0f} s")
@@ -57,21 +79,11 @@ def main() -> None:
     print(f"train --method adaboost, 900 rows: {train('small.csv', 'adaboost'):.2f} s")
     print(f"predict, 900 rows: {predict('small', 'small.csv'):.2f} s")
 
-    files = "large.parquet", "few.parquet"
-    commands = {
-        "train": [train(file, "real") for file in files],
-        "predict": [predict("large", file) for file in files],
-    }
-    for name, (large, start_up) in commands.items():
-        library, library_start_up = (seconds(sys.executable, "-c", _LIBRARY, name, file) for file in files)
-        ours, theirs = large - start_up, library - library_start_up
-        print(f"{name}, 4,000,000 rows: {ours:.2f} s against {theirs:.2f} s, {ours / theirs:.2f}x")
-
-
-def generate_file(name: str, n_rows: int) -> None:
-    X, y = generate(n_rows, seed=0)
-    table = X.assign(y=y)
-    (table.to_csv if name.endswith(".csv") else table.to_parquet)(name, index=False)
+    for name, categories in ("numbers", 0), ("mixed", 12):
+        write(name, generated(2_000_000, categories))
+        for suffix, step in itertools.product(["parquet", "csv"], _LIBRARY):
+            ours, theirs = beyond_start_up(step, name, suffix)
+            print(f"{step} {name}.{suffix}: {ours:.2f} s against {theirs:.2f} s, {ours / theirs:.2f}x")
 
 
 if __name__ == "__main__":

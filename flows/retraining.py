@@ -19,6 +19,7 @@ from ..tasks.evaluation.holdout import Holdout
 from ..tasks.evaluation.identity import identifying_columns
 from ..tasks.evaluation.labels import Target
 from ..tasks.evaluation.profile import profile
+from ..tasks.reading.remembering import remembering
 from ..tasks.store import Entry, History, Registry
 from ..tasks.store.records import now
 from . import gate
@@ -66,6 +67,8 @@ class Retraining:
         if self.earlier:
             return self._skipped(self.earlier)
         with cluster_for(self.table, self.settings.cluster, cluster_bytes) as self.client:
+            if self.client is None:
+                self.table = remembering(self.table)
             watcher.step("check", self._check)
             watcher.step("fit", self._fit)
             watcher.step("evaluate", self._evaluate)

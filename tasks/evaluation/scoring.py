@@ -30,7 +30,7 @@ class _TypedAndVerbatim:
     partition: Partition
 
     def read(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        return self.partition.read(), self.partition.read_verbatim()
+        return self.partition.read_with_verbatim()
 
 
 def _score(

@@ -54,6 +54,10 @@ class DelimitedPiece(TextPiece):
     def load(self, types: Mapping[str, ColumnType] | None = None) -> Cells:
         return self.parse(self.read(), False, types)
 
+    def load_with_verbatim(self, types: Mapping[str, ColumnType]) -> tuple[Cells, Cells]:
+        data = self.read()
+        return self.parse(data, False, types), self.parse(data, False)
+
     def parse(self, data: bytes, is_prefix: bool, types: Mapping[str, ColumnType] | None = None) -> Cells:
         dialect = self.dialect
         if dialect.encoding not in (None, "utf-8") or not is_utf8(data):

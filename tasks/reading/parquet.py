@@ -69,6 +69,10 @@ class ParquetPiece(Piece):
             table = parquet.read() if self.groups is None else parquet.read_row_groups(self.groups)
             return self._cells(table, coded)
 
+    def load_with_verbatim(self, types: Mapping[str, ColumnType]) -> tuple[Cells, Cells]:
+        cells = self.load(types)
+        return cells, cells
+
     def head(self, n_rows: int) -> Cells:
         with _opened(self.file) as parquet:
             batches = []

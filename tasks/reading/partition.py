@@ -24,17 +24,34 @@ class Partition:
     types: Mapping[str, ColumnType]
 
     def read(self) -> pd.DataFrame:
-        return self._read(is_compact=False)
+        return self._frame(self.typed_columns(), is_compact=False)
 
     def read_compact(self) -> pd.DataFrame:
         """As `read`, but strings may come as Arrow dictionaries, which are smaller and quicker to encode."""
-        return self._read(is_compact=True)
+        return self._frame(self.typed_columns(), is_compact=True)
 
-    def _read(self, is_compact: bool) -> pd.DataFrame:
-        cells = cleaned(self.piece, self.piece.load(self.types))
+    def read_with_verbatim(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """`read_compact`, and the same with each cell as the file has it: "007", "1.50" and "NA" stay so."""
+        cells, verbatim = self.piece.load_with_verbatim(self.types)
+        columns = {
+            name: _to_pandas(
+                as_text(column) if pa.types.is_dictionary(column.type) else column, keep_type=True
+            )
+            for name, column in self._in_order(_with_folder_values(self.piece, verbatim)).items()
+        }
+        return self._frame(self._typed(cells), is_compact=True), pd.DataFrame(columns, copy=False)
+
+    def typed_columns(self) -> dict[str, Any]:
+        """Arrow arrays."""
+        return self._typed(self.piece.load(self.types))
+
+    def _typed(self, cells: Cells) -> dict[str, Any]:
+        cells = cleaned(self.piece, cells)
+        return {name: self._convert(name, column, cells) for name, column in self._in_order(cells).items()}
+
+    def _frame(self, typed_columns: dict[str, Any], is_compact: bool) -> pd.DataFrame:
         columns = {}
-        for name, column in self._in_order(cells).items():
-            column = self._convert(name, column, cells)
+        for name, column in typed_columns.items():
             is_coded = pa.types.is_dictionary(column.type) and self.types[name].kind != "declared"
             if is_coded and not is_compact:
                 column = as_text(column)
@@ -43,11 +60,6 @@ class Partition:
         if marks := {name: kind.mark for name, kind in self.types.items() if kind.mark}:
             frame.attrs[TYPES_ATTRIBUTE] = marks
         return frame
-
-    def read_verbatim(self) -> pd.DataFrame:
-        """The same rows and columns, with each cell as the file has it: "007", "1.50" and "NA" stay so."""
-        columns = self._in_order(_with_folder_values(self.piece, self.piece.load_verbatim()))
-        return pd.DataFrame({name: _to_pandas(column, keep_type=True) for name, column in columns.items()})
 
     def _in_order(self, cells: Cells) -> dict[str, Any]:
         file = self.piece.file.name

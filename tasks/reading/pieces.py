@@ -38,8 +38,9 @@ class Piece:
         """Given `types`, a format may convert columns as it parses them, where that is quicker."""
         raise NotImplementedError
 
-    def load_verbatim(self) -> Cells:
-        return self.load()
+    def load_with_verbatim(self, types: Mapping[str, ColumnType]) -> tuple[Cells, Cells]:
+        """What `load` gives, and the cells as the file has them."""
+        return self.load(types), self.load()
 
     def head(self, n_rows: int) -> Cells:
         """At least this many rows, if the piece has them."""

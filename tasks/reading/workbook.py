@@ -19,15 +19,16 @@ from .pieces import Cells, Piece, strings
 @dataclass(frozen=True)
 class WorkbookPiece(Piece):
     def load(self, types: Mapping[str, ColumnType] | None = None) -> Cells:
-        cells = self._load()
-        return replace(
-            cells,
-            columns={name: _as_text(column, self.options.decimal) for name, column in cells.columns.items()},
-        )
+        return self._spelt(self._load())
 
-    def load_verbatim(self) -> Cells:
+    def load_with_verbatim(self, types: Mapping[str, ColumnType]) -> tuple[Cells, Cells]:
         cells = self._load()
-        return replace(cells, columns={name: _as_typed(column) for name, column in cells.columns.items()})
+        columns = {name: _as_typed(column) for name, column in cells.columns.items()}
+        return self._spelt(cells), replace(cells, columns=columns)
+
+    def _spelt(self, cells: Cells) -> Cells:
+        columns = {name: _as_text(column, self.options.decimal) for name, column in cells.columns.items()}
+        return replace(cells, columns=columns)
 
     def _load(self) -> Cells:
         sheet, rows = self._sheet()

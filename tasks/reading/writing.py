@@ -6,7 +6,6 @@ import math
 import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -19,6 +18,7 @@ from ...ensemble.schema.frames import check_names, names_of
 from ..filesystem import redact, replacing
 from .column_types import as_text, is_text_type
 from .files import FORMAT_OF_SUFFIX, suffixes_of
+from .parquet_writing import write_parquet
 
 _CODECS = {"": None, ".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 _FORMULA = r"^(\s*[=+@-]|[\t\r])"
@@ -43,7 +43,7 @@ def _writer_for(url: str) -> Callable[[Iterator[pa.Table], str], None]:
     if name in line_makers and compression in _CODECS:
         return partial(_write_lines, line_makers[name], _CODECS[compression])
     if not compression and (name == "parquet" or suffix == ".xlsx"):
-        return _write_parquet if name == "parquet" else _write_sheet
+        return write_parquet if name == "parquet" else _write_sheet
     raise SettingsError(f"Cannot write {redact(url)}: end its name in .csv, .tsv, .parquet, .jsonl or .xlsx.")
 
 
@@ -107,47 +107,6 @@ def _spells_numbers(column: Any) -> bool:
 def _json_lines(table: pa.Table, is_first: bool) -> bytes:
     encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
     return "".join(encode(record) + "\n" for record in table.to_pylist()).encode()
-
-
-def _write_parquet(tables: Iterator[pa.Table], path: str) -> None:
-    """A later part may need a wider type than the first, so parts wait on disk until all types are known."""
-    import pyarrow.parquet
-
-    schemas = []
-    for index, table in enumerate(tables):
-        with pa.ipc.new_file(f"{path}.{index}", table.schema) as part:
-            part.write(table)
-        types = [pa.null() if column.null_count == len(column) else column.type for column in table.columns]
-        schemas.append((table.schema, types))
-    first = schemas[0][0]
-    fields = [
-        (name, _common_type([types[at] for _, types in schemas], first.types[at]))
-        for at, name in enumerate(first.names)
-    ]
-    with pyarrow.parquet.ParquetWriter(path, pa.schema(fields)) as writer:
-        for index in range(len(schemas)):
-            part = Path(f"{path}.{index}")
-            with pa.OSFile(str(part)) as stream:
-                table = pa.ipc.open_file(stream).read_all()
-            columns = [_cast(column, kind) for column, (_, kind) in zip(table.columns, fields, strict=True)]
-            writer.write(pa.table(columns, writer.schema))
-            part.unlink()
-
-
-def _common_type(types: list[pa.DataType], default: pa.DataType) -> pa.DataType:
-    try:
-        common = pa.unify_schemas(
-            [pa.schema([("", kind)]) for kind in types], promote_options="permissive"
-        ).types[0]
-    except pa.ArrowException:
-        return pa.large_string()
-    return default if pa.types.is_null(common) else common
-
-
-def _cast(column: Any, kind: pa.DataType) -> Any:
-    if column.null_count == len(column):
-        return pa.nulls(len(column), kind)
-    return (as_text(column) if is_text_type(kind) else column).cast(kind, safe=False)
 
 
 def _write_sheet(tables: Iterator[pa.Table], path: str) -> None:

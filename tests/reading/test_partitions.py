@@ -70,7 +70,10 @@ def test_cuts_respect_quoted_line_breaks(cells, piece_bytes, ending, tmp_path_fa
         patch.setattr(pieces, "PIECE_BYTES", piece_bytes)
         table = open_table(saved(tmp_path_factory.mktemp("cuts"), text.getvalue()))
     assert len(table.partitions) > 1
-    assert pd.concat(partition.read_verbatim() for partition in table.partitions).to_numpy().tolist() == rows
+    assert (
+        pd.concat(partition.read_with_verbatim()[1] for partition in table.partitions).to_numpy().tolist()
+        == rows
+    )
 
 
 def test_a_cut_inside_a_cell_that_looks_like_rows_is_never_silent(tmp_path, small_pieces):

@@ -4,6 +4,7 @@ import csv
 import zipfile
 
 import pandas as pd
+import pyarrow.parquet
 import pytest
 from table_files import saved
 
@@ -19,7 +20,7 @@ def test_the_schema_decides_and_other_columns_pass_through(tmp_path):
     text = 'id,code,size,note\n007,1.0,1.50,12\n008,1,NA,oops\n009,NA,003," a, b"\n'
     (partition,) = open_table(saved(tmp_path, text), schema=SCHEMA).partitions
     assert str(SCHEMA.values(partition.read()).tolist()) == "[[1.5, 0.0], [nan, 0.0], [3.0, 1.0]]"
-    write_table(partition.read_verbatim(), tmp_path / "out.csv")
+    write_table(partition.read_with_verbatim()[1], tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text() == text
 
 
@@ -40,7 +41,7 @@ def test_long_identifiers_with_gaps_keep_every_digit(tmp_path):
     keys = pd.array([2**62 + 1, None], "Int64")
     pd.DataFrame({"key": keys, "size": 1.0, "code": 1}).to_parquet(tmp_path / "in.parquet")
     (partition,) = open_table(tmp_path / "in.parquet", schema=SCHEMA).partitions
-    for frame in (partition.read(), partition.read_verbatim()):
+    for frame in (partition.read(), *partition.read_with_verbatim()):
         write_table(frame, tmp_path / "out.csv")
         assert (tmp_path / "out.csv").read_text().splitlines()[1:] == [f"{2**62 + 1},1,1", ",1,1"]
 
@@ -82,6 +83,19 @@ def test_parquet_takes_the_widest_type_of_its_parts(tmp_path):
     write_table(parts, tmp_path / "out.parquet")
     written = pd.read_parquet(tmp_path / "out.parquet").fillna("")
     assert written.to_dict("list") == {"a": [1, 1.5], "b": ["", "x"], "c": ["1", "y"]}
+
+
+def test_parquet_loses_no_digit_on_the_way_to_the_widest_type(tmp_path):
+    parts = [pd.DataFrame({"a": values}) for values in ([2**62 + 1], [], [0.5], [0.25], ["x"], [7])]
+    write_table(parts, tmp_path / "out.parquet")
+    assert pd.read_parquet(tmp_path / "out.parquet").a.tolist() == [str(2**62 + 1), "0.5", "0.25", "x", "7"]
+    assert [path.name for path in tmp_path.iterdir()] == ["out.parquet"]
+
+
+def test_parquet_has_dictionaries_only_for_columns_that_repeat(tmp_path):
+    write_table(pd.DataFrame({"key": range(1000), "kind": ["a", "b"] * 500}), tmp_path / "out.parquet")
+    group = pyarrow.parquet.read_metadata(tmp_path / "out.parquet").row_group(0)
+    assert [group.column(place).has_dictionary_page for place in (0, 1)] == [False, True]
 
 
 def test_an_unknown_suffix_is_refused(tmp_path):
