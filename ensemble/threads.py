@@ -20,6 +20,8 @@ class Threads:
         n_jobs = n_jobs or 1
         self.count = n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
         self._pool = ThreadPoolExecutor(self.count, "hedgerow")
+        # Exactly as many as a step needs, so that the same threads wake each time, with warm caches.
+        self._helpers = ThreadPoolExecutor(max(1, self.count - 1), "hedgerow-helper")
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         if self.count == 1 or len(items) <= 1:
@@ -27,7 +29,7 @@ class Threads:
         if len(items) > self.count:
             return list(self._pool.map(function, items))
         # The caller takes an item itself, which spares a boosting step two thread switches.
-        others = [self._pool.submit(function, item) for item in items[1:]]
+        others = [self._helpers.submit(function, item) for item in items[1:]]
         return [function(items[0]), *(future.result() for future in others)]
 
     def share(self, function: Callable[[int, slice], None], size: int, worthwhile: int) -> None:

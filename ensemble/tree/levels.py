@@ -54,7 +54,7 @@ def grow_levels(
     action: reach.Action | None = partial(reach.plant, select)
     first, parents, set_aside = 0, None, {}
 
-    while len(nodes := first + np.flatnonzero(draft.notes["open"][first : draft.used[NODES]])):
+    while len(nodes := first + draft.notes["open"][first : draft.used[NODES]].nonzero()[0]):
         last = int(draft.used[NODES])
         if gather_up_to:
             sizes, action = shards.sum(reach.count_cases, action, nodes), None
