@@ -4,6 +4,7 @@ import contextlib
 import datetime
 import numbers
 import re
+import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
@@ -66,8 +67,8 @@ def text_of(value: Any) -> str:
 
 
 def meaning_of(text: str) -> str:
-    """The same for all spellings of a number or a truth value."""
-    text = text.strip()
+    """The same for all spellings of a number or a truth value, and for all ways to store an accent."""
+    text = unicodedata.normalize("NFC", text.strip()).replace("\N{NO-BREAK SPACE}", " ")
     if len(text) < 40 and (number := _PLAIN_DECIMAL.fullmatch(text)):
         sign, whole, fraction = number.groups()
         return sign.strip("+") + whole + (f".{fraction}" if fraction else "")

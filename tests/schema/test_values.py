@@ -35,6 +35,14 @@ def test_a_category_is_the_same_in_any_type(cells, copies):
         assert schema.unseen(frame) == {"a": copies}
 
 
+@pytest.mark.parametrize("copies", [1, 20])
+def test_a_category_is_the_same_however_its_accents_and_spaces_are_stored(copies):
+    spellings = ["caf\u00e9 noir", "cafe\u0301 noir", "caf\u00e9\u00a0noir"]
+    for trained in spellings:
+        values = schema_of(drink=[trained, "tea"]).values(pd.DataFrame({"drink": spellings * copies}))
+        assert not values.any()
+
+
 def test_spelling_decides_where_meanings_clash():
     schema = schema_of(code=["007", "07", "1.1", "1.10"], flag=[True, False] * 2)
     frame = pd.DataFrame({"code": ["07", "7", "1.10"], "flag": ["TRUE", "False", None]})
