@@ -18,7 +18,7 @@ def _settings_and_defaults(kind: str, settings: str, defaults: str = "") -> list
     return [hedgerow(f"{kind}({settings})"), hedgerow(f"{kind}({defaults})", "Hedgerow, defaults")]
 
 
-_TREE = _settings_and_defaults("C45Classifier", "confidence=0.01, min_cases=10")
+_TREE = _settings_and_defaults("C45Classifier", "confidence=0.01, min_cases=10, subsets=True, max_bins=255")
 _FULL = {"max_depth": -1, "min_examples": 2}
 _TREE_PEERS = [ydf("CartLearner", **_FULL), ydf("CartLearner", True, **_FULL), scikit_learn()]
 _BAGGED = _settings_and_defaults(
@@ -43,7 +43,7 @@ _STUMPS = [
 ]
 _REAL, _GRADIENT_PEERS = [hedgerow("RealAdaBoostClassifier()")], [lightgbm(), xgboost()]
 _DASK, _DASK_PEERS = (
-    [on_dask("Hedgerow", "hedgerow")],
+    [on_dask("Hedgerow", "RealAdaBoostClassifier()")],
     [on_dask("LightGBM", "lightgbm"), on_dask("XGBoost", "xgboost")],
 )
 _HUNDRED = [
@@ -52,6 +52,10 @@ _HUNDRED = [
 _YDF_HUNDRED = ydf(
     "GradientBoostedTreesLearner", True, num_trees=100, max_depth=7, validation_ratio=0.0
 )  # Counts leaves.
+_FEWER_ROUNDS = {
+    "letter": "RealAdaBoostClassifier(n_estimators=200)",
+    "5k": "RealAdaBoostClassifier(n_estimators=100, patience=None, calibrate=False)",
+}
 _MAIN_TABLES = "1M", "1M, 7 classes", "flights"
 _OTHER_TABLES = "letter", "5k", "100k, 26 classes", "20k x 2,000", "500k, categories", "500k, 30% missing"
 
@@ -61,9 +65,21 @@ def _one_thread(method: str, table: str, expression: str) -> Case:
     return Case(f"Two threads against one, {method}", table, [two], [one], 1.7)
 
 
+def _one_worker(method: str, table: str, expression: str) -> Case:
+    """One worker leaves a core to the driver and the scheduler. Confining them shows what that is worth."""
+    ours = [on_dask("Hedgerow", expression), on_dask("One worker, all on one core", expression, 1, cores=1)]
+    return Case(
+        f"Two workers against one, {method}", table, ours, [on_dask("One worker", expression, 1)], 1.7
+    )
+
+
 CASES = [
     *(Case("One pruned tree", table, _TREE, [*_TREE_PEERS, c50(), j48()], 3) for table in ("200k", "1M")),
-    Case("One pruned tree", "200k, 30% missing", _TREE, _TREE_PEERS),
+    *(
+        Case("One pruned tree", table, _TREE, _TREE_PEERS)
+        for table in ("200k, 30% missing", "100k, 26 classes", "20k x 2,000")
+    ),
+    Case("One pruned tree", "flights", _TREE, _TREE_PEERS[:2]),
     *(Case("50 bagged trees", table, _BAGGED, _BAGGED_PEERS, 3) for table in ("letter", "200k")),
     Case("100 boosted trees", "letter", _BOOSTED, _BOOSTED_PEERS, 5),
     Case("100 boosted stumps", "1M", _STUMPS, [lightgbm(max_depth=1, num_leaves=2), xgboost(max_depth=1)], 4),
@@ -77,8 +93,15 @@ CASES = [
     ),
     *(Case("Defaults", table, _REAL, _GRADIENT_PEERS, 2) for table in _MAIN_TABLES),
     *(Case("Defaults", table, _REAL, _GRADIENT_PEERS) for table in _OTHER_TABLES),
+    *(
+        Case("As few rounds as the peers need", table, [hedgerow(model)], _GRADIENT_PEERS)
+        for table, model in _FEWER_ROUNDS.items()
+    ),
     *(Case("Defaults on Dask", table, _DASK, _DASK_PEERS, 2) for table in _MAIN_TABLES),
-    Case("Predicting 200,000 rows", "200k", _HUNDRED, [xgboost(), _YDF_HUNDRED], 2, "predict"),
+    *(
+        Case("Predicting 200,000 rows", table, _HUNDRED, [xgboost(), _YDF_HUNDRED], 2, "predict")
+        for table in ("200k", "200k, 30% missing", "500k, categories")
+    ),
     *(
         Case("Predicting one row", table, _HUNDRED, _GRADIENT_PEERS, 2, "row")
         for table in ("200k", "flights")
@@ -89,6 +112,8 @@ CASES = [
         _one_thread("AdaBoost", table, "AdaBoostClassifier(C45Classifier(max_depth=6), n_jobs=%d)")
         for table in ("1M", "10M")
     ),
-    *(_one_thread("defaults", table, "RealAdaBoostClassifier(n_jobs=%d)") for table in ("1M", "10M")),
-    Case("Two workers against one", "10M", _DASK, [on_dask("One worker", "hedgerow", workers=1)], 1.7),
+    *(_one_thread("defaults", table, "RealAdaBoostClassifier(n_jobs=%d)") for table in ("1M", "3M", "10M")),
+    _one_worker("bagging", "1M", "BaggingClassifier(n_estimators=20)"),
+    _one_worker("AdaBoost", "10M", "AdaBoostClassifier(C45Classifier(max_depth=6))"),
+    *(_one_worker("defaults", table, "RealAdaBoostClassifier()") for table in ("1M", "10M")),
 ]

@@ -1,5 +1,6 @@
 """Hedgerow and its peers behind one face: `fit(X, y)` and `predict(X)`. Peers are imported only when made."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -21,13 +22,14 @@ class Contender(NamedTuple):
     installed: bool = True
 
 
+def _hedgerow_model(expression: str) -> Any:
+    from hedgerow import ensemble
+
+    return eval(expression, {name: getattr(ensemble, name) for name in ensemble.__all__})
+
+
 def hedgerow(expression: str, name: str = "Hedgerow") -> Contender:
-    def make() -> Any:
-        from hedgerow import ensemble
-
-        return eval(expression, {name: getattr(ensemble, name) for name in ensemble.__all__})
-
-    return Contender(f"{name}: {expression}", make)
+    return Contender(f"{name}: {expression}", lambda: _hedgerow_model(expression))
 
 
 def lightgbm(**settings: Any) -> Contender:
@@ -153,9 +155,14 @@ def c50(trials: int = 1) -> Contender:
 
 
 class OnDask:
-    """Two worker processes of one thread each, with the table already in their memory."""
+    """Worker processes of one thread each, with the table already in their memory.
 
-    def __init__(self, library: str, workers: int) -> None:
+    `library` is "lightgbm", "xgboost" or one of Hedgerow's models. `cores` confines the whole cluster.
+    """
+
+    def __init__(self, library: str, workers: int, cores: int | None = None) -> None:
+        if cores:
+            os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
         from distributed import Client
 
         self.library = library
@@ -173,27 +180,28 @@ class OnDask:
         return table, None
 
     def fit(self, table: Any, _: None) -> None:
-        if self.library == "hedgerow":
-            from hedgerow.ensemble import RealAdaBoostClassifier
-            from hedgerow.tasks import fit
-
-            with tempfile.TemporaryDirectory() as folder:
-                self.model = fit(RealAdaBoostClassifier(), table, "y", client=self.client, checkpoint=folder)
-        elif self.library == "lightgbm":
+        if self.library == "lightgbm":
             from lightgbm import DaskLGBMClassifier
 
             self.model = DaskLGBMClassifier(verbose=-1).fit(table.drop(columns="y"), table["y"]).to_local()
-        else:
+        elif self.library == "xgboost":
             from xgboost import XGBClassifier
             from xgboost.dask import DaskXGBClassifier
 
             fitted = DaskXGBClassifier(enable_categorical=True).fit(table.drop(columns="y"), table["y"])
             self.model = XGBClassifier(enable_categorical=True)
             self.model.load_model(fitted.get_booster().save_raw())
+        else:
+            from hedgerow.tasks import fit
+
+            with tempfile.TemporaryDirectory() as folder:
+                model = _hedgerow_model(self.library)
+                self.model = fit(model, table, "y", client=self.client, checkpoint=folder)
 
     def predict(self, X: pd.DataFrame) -> np.ndarray:
         return self.model.predict(X)
 
 
-def on_dask(name: str, library: str, workers: int = 2) -> Contender:
-    return Contender(name, lambda: OnDask(library, workers), bool(find_spec(library)))
+def on_dask(name: str, library: str, workers: int = 2, cores: int | None = None) -> Contender:
+    is_installed = not library.isidentifier() or bool(find_spec(library))
+    return Contender(name, lambda: OnDask(library, workers, cores), is_installed)

@@ -65,6 +65,7 @@ TABLES: dict[str, Callable[[], Split]] = {
     "flights": partial(_public, "large/flights.parquet", "status", lambda row: row % 5 == 0),
     "200k": partial(_generated, 200_000),
     "1M": partial(_generated, 1_000_000),
+    "3M": partial(_generated, 3_000_000),
     "10M": partial(_generated, 10_000_000),
     "1M, 7 classes": partial(_generated, 1_000_000, n_classes=7),
     "100k, 26 classes": partial(_generated, 100_000, 50_000, n_classes=26),

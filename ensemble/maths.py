@@ -1,7 +1,7 @@
 """Logarithms and exponentials that give the same bits on every CPU.
 
 The system's versions change with the CPU's features. These use only IEEE addition, multiplication and
-division, are accurate to about 1e-14, and have no branches, so loops over them are vectorised.
+division, and have no branches, so loops over them are vectorised. All but `exp32` are good to about 1e-14.
 """
 
 import numpy as np
@@ -48,7 +48,7 @@ def exp(x: float) -> float:
 
 @inlined
 def exp32(x: np.float32) -> np.float32:
-    """The same in single precision, to about 1e-6. Saturates beyond ±60."""
+    """The same in single precision, to a few parts in a million. Saturates beyond ±60."""
     f = np.float32
     x = min(max(x, f(-60)), f(60))
     rounded = x * f(1 / LN2) + f(_ROUNDER32)

@@ -42,13 +42,14 @@ class Shard:
     def scratch(self, name: str, size: int, dtype: DTypeLike) -> np.ndarray:
         """An array that is reused from step to step, since fresh memory is slow to touch."""
         if name not in self.state or len(self.state[name]) < size:
-            self.state[name] = from_cache_line(self.zeros(size + size // 16 + _LINE_BYTES, dtype))
+            self.state[name] = aligned(self.zeros, size + size // 16, dtype)
         return self.state[name][:size]
 
 
-def from_cache_line(array: np.ndarray) -> np.ndarray:
-    """Skips to the start of a cache line, so that no vector of lanes straddles two."""
-    return array[-array.ctypes.data % _LINE_BYTES // array.itemsize :]
+def aligned(allocate: Callable[..., np.ndarray], size: int, dtype: DTypeLike) -> np.ndarray:
+    """An array that starts on a cache line, so that no vector of lanes straddles two."""
+    padded = allocate(size + _LINE_BYTES, dtype)
+    return padded[-padded.ctypes.data % _LINE_BYTES // padded.itemsize :][:size]
 
 
 class Shards(Protocol):

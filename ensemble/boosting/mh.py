@@ -110,9 +110,8 @@ class AdaBoostMH:
         lanes = self._deal_labels(derive(seed, 0))
         sample = Sample(seed, mass / self.sample_rows, _HISTOGRAM_TOTAL / mass, loss, lanes, self._n_lanes)
         splitter = ScoreSplitter(shards.binning, self._rules(sample, mass), shards.threads, with_wide)
-        grown = grow_levels(
-            shards, partial(sampled_cases, sample), splitter, derive(self.seed, 2 * index + 1)
-        )
+        select = partial(sampled_cases, sample)
+        grown = grow_levels(shards, select, splitter, derive(self.seed, 2 * index + 1))
 
         draft = grown.draft.trimmed()  # Grown by levels and never pruned, so it is in a tree's order.
         leaves = np.flatnonzero(draft.nodes["test"] == LEAF)

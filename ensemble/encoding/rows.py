@@ -86,9 +86,8 @@ class Rows:
         by_row = self.codes.by_row.take(rows, axis=0)
         wide = self.codes.wide.take(rows, axis=1)
         codes = Codes(NO_ROWS, wide, by_row, *_take_terms(self.codes, rows))
-        return _completed(
-            codes, self.labels[rows], None if self.weights is None else self.weights[rows], start
-        )
+        weights = None if self.weights is None else self.weights[rows]
+        return _completed(codes, self.labels[rows], weights, start)
 
     def map_arrays(self, function: Callable[[np.ndarray], np.ndarray]) -> Rows:
         weights = None if self.weights is None else function(self.weights)

@@ -1,5 +1,6 @@
 """A shard's side of growing a tree: which of its cases reach which node."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,7 +9,7 @@ import numpy as np
 
 from ..encoding.codes import Codes, Layout, Records
 from ..kernel import inlined, kernel
-from ..shards import Shard
+from ..shards import Shard, aligned
 from .histogram import add_cases
 from .nodes import LEAF
 from .partition import Spare, arrange, copy, hand_down, heaviest_child
@@ -77,19 +78,11 @@ def histograms(
     if action:
         action(shard)
     reach: Reach = shard.state["reach"]
-    out = _aligned_zeros(shape)
+    out = aligned(np.zeros, math.prod(shape), np.int64).reshape(shape[0], shape[1] * shape[2])
     _fill_histograms(
         shard.binning.layout, shard.rows.codes, *reach.cases, reach.spans, nodes, slots, shape[2], out
     )
     return out
-
-
-def _aligned_zeros(shape: tuple) -> np.ndarray:
-    """Starts on a cache line, so that no cell's vector straddles two."""
-    size = shape[0] * shape[1] * shape[2]
-    padded = np.zeros(size + 8, np.int64)
-    skip = -padded.__array_interface__["data"][0] % 64 // 8
-    return padded[skip : skip + size].reshape(shape[0], shape[1] * shape[2])
 
 
 @kernel

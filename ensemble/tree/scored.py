@@ -8,6 +8,7 @@ addition sums both. With exponential loss h = |g|, so the weights W+ and W- are 
 | exponential | -Z = -2 sqrt(W+ W-)                       | ln((W+ + e) / (W- + e)) / 2 |
 | logistic    | G^2 / (H + e), as Newton's method does    | G / (H + e)                 |
 
+A *lane* of a histogram holds one label's sums, or those of a group of labels.
 Missing values all take one branch, whichever gains more.
 """
 
@@ -30,9 +31,7 @@ from .partition import copy, heaviest_child
 from .tally import BUCKETS, ORDERINGS
 
 _CATEGORY_PRIOR = 10.0  # Draws a light category's rank towards the node's mean, in units of noise.
-_CATEGORY_CHARGE = (
-    1.2  # Grouping random categories gains 2 / pi of the noise for each: this is about twice that.
-)
+_CATEGORY_CHARGE = 1.2  # About twice what grouping random categories gains: 2 / pi of the noise for each.
 _LONGEST_STEP = 4.0
 _CELLS_A_THREAD = 100_000  # Scanning fewer takes less time than waking a thread.
 
@@ -43,7 +42,7 @@ _CHOICE = np.dtype(
 
 class ScoreRules(NamedTuple):
     unit: float
-    n_lanes: int
+    n_lanes: int  # Those in use; a histogram may be wider.
     exponential: bool
     smoothing: float  # e above.
     min_weight: float  # The curvature, over all labels, that each child needs.
