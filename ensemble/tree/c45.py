@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -57,13 +57,13 @@ class _LevelSplitter:
         self.most_children = int(features["codes"][features["is_category"] > 0].max(initial=2))
         self._context, self._threads = (binning.layout, rules), threads
         self._subset_bytes = subset_bytes(binning.most_codes)
-        self._searches = [new_search(binning, n_classes, None) for _ in range(threads.count)]
+        self._search_of = cache(lambda thread: new_search(binning, n_classes, None))
 
     def split(self, draft: Draft, nodes: np.ndarray, histograms: np.ndarray) -> None:
         def choose(thread: int, part: slice) -> None:
             own = draft._replace(used=draft.used.copy())
             own.used[SUBSET_BYTES] += part.start * self._subset_bytes  # Clear of the other threads' subsets.
-            _choose(own, nodes[part], histograms[part], *self._context, self._searches[thread], *_NO_CASES)
+            _choose(own, nodes[part], histograms[part], *self._context, self._search_of(thread), *_NO_CASES)
 
         self._threads.share(choose, len(nodes), histograms.size // _CELLS_A_THREAD)
         draft.used[SUBSET_BYTES] += len(nodes) * self._subset_bytes

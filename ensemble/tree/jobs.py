@@ -91,12 +91,13 @@ def _grow(binning: Binning, pieces: list[Piece], order: Order) -> Draft:
     complete = all(codes.min(initial=1) != MISSING for codes in (table.codes.narrow, table.codes.wide))
     scratch = new_search(binning, order.n_classes, n_cases), new_spare(n_cases, most_codes)
     room, has_categories = 2 * n_cases + 8, binning.layout.features["is_category"].any()
+    cases_a_leaf = min(max(order.rules.min_cases, 1), 8)  # A guess: multiway splits may leave fewer.
     while True:
         case_room = room if complete else 8 * room
         cases = np.empty(case_room, np.uint32), np.empty(case_room, np.int64)
         job = Job(table.codes, table.labels, *cases, histograms, histogram_cases, complete, most_codes)
         job.rows[:n_cases], job.weights[:n_cases] = by_root, weights
-        n_nodes = int(room / max(1.0, order.rules.min_cases)) + n_roots
+        n_nodes = int(room / cases_a_leaf) + n_roots + min(most_codes, n_cases) + 3
         draft = new_draft(n_nodes, order.n_classes, 64 * n_nodes * has_categories + 2 * most_codes)
         add_roots(draft, order.seeds, order.depths)
         notes = draft.notes[:n_roots]

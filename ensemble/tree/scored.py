@@ -13,6 +13,7 @@ Missing values all take one branch, whichever gains more.
 """
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -80,24 +81,18 @@ class ScoreSplitter:
         self.width, self._layout, self._rules = width_for(rules.n_lanes), binning.layout, rules
         self.cells = binning.layout.n_cells if with_wide else binning.layout.first_wide_cell
         self._threads = threads
-        self._scans = [_new_scan(binning.most_codes, rules.n_lanes) for _ in range(threads.count)]
+        self._scan_of = cache(lambda thread: _new_scan(binning.most_codes, rules.n_lanes))
 
     def split(self, draft: Draft, nodes: np.ndarray, histograms: np.ndarray) -> None:
         cells, seeds = histograms.reshape(len(nodes), -1, self.width), draft.notes["seed"][nodes]
         choices = np.empty(len(nodes), _CHOICE)
 
         def choose(thread: int, part: slice) -> None:
-            _choose(
-                cells[part],
-                seeds[part],
-                self._layout.features,
-                self._rules,
-                self._scans[thread],
-                choices[part],
-            )
+            scan = self._scan_of(thread)
+            _choose(cells[part], seeds[part], self._layout.features, self._rules, scan, choices[part])
 
         self._threads.share(choose, len(nodes), cells.size // _CELLS_A_THREAD)
-        _apply(draft, nodes, cells, choices, self._layout, self._rules, self._scans[0])
+        _apply(draft, nodes, cells, choices, self._layout, self._rules, self._scan_of(0))
 
     def scores(self, packed: np.ndarray) -> np.ndarray:
         """[node, label]"""
@@ -251,13 +246,8 @@ def _choose(
                     label = other if scan.spreads[other] > scan.spreads[label] else label
                 scan.spreads[label] = -np.inf
                 _bucket_categories(cells, totals, label, rules, scan)
-                _consider(
-                    choice,
-                    f,
-                    label,
-                    charge,
-                    _best_cut(scan.buckets, totals, choice.merit + charge, rules, scan),
-                )
+                found = _best_cut(scan.buckets, totals, choice.merit + charge, rules, scan)
+                _consider(choice, f, label, charge, found)
 
 
 @inlined

@@ -1,5 +1,7 @@
 """Options and awkward input that all classifiers share."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -142,3 +144,14 @@ def test_text_becomes_tests_for_words_and_phrases():
     for model in C45Classifier(), C45Classifier(subtree_rows=100), RealAdaBoostClassifier():
         assert model.fit(table[:2000], labels[:2000]).score(table[2000:], labels[2000:]) == 1
     assert 'review has "not good": True' in C45Classifier().fit(table, labels).to_text()
+
+
+@pytest.mark.parametrize("min_cases", [5000, 10**12])
+def test_a_very_large_min_cases_needs_no_more_room(min_cases):
+    X, y = mixed_table(30_000, decimals=12)
+    tracemalloc.start()
+    model = C45Classifier(min_cases=min_cases).fit(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert model.get_n_leaves() < 50
+    assert peak < 200 * 2**20
