@@ -81,7 +81,7 @@ class Trial:
     def _hold(self, contest: Contest) -> Result:
         if self.challenger.out_of_fold:
             return contest.judge(self.census.sample)
-        result = add_up(contest.judge, self.table, self.client)
+        result = add_up(contest.judge, self.table.compact(), self.client)
         if not result.challenger.rows:
             raise DataError("no row is held out: raise holdout.fraction, or use a key with more values")
         return result

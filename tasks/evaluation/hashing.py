@@ -14,6 +14,8 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from ...ensemble.schema.cells import factorize, is_coded
+
 WORDS = {"": "nan", "false": "0", "true": "1"}
 NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[+-]?[0-9]+)?|true|false|", re.IGNORECASE | re.ASCII)
 ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([T ][0-9:.]+(Z|[+-][0-9:]+)?)?")
@@ -60,8 +62,12 @@ def _canonical(values: pd.Series, exact: bool) -> np.ndarray:
         return _bits(values.to_numpy(), exact)
     if types.is_numeric_dtype(values):
         return _bits(values.to_numpy(np.float64, na_value=np.nan), exact)
-    codes, distinct = pd.factorize(values.array)
-    texts = [str(value).strip() for value in distinct.tolist()]
+    if is_coded(values):
+        codes, distinct = factorize(values)
+    else:
+        codes, found = pd.factorize(values.array)
+        distinct = found.tolist()
+    texts = [str(value).strip() for value in distinct]
     return np.append(_text_bits(texts, exact), MISSING)[codes]
 
 

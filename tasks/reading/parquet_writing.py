@@ -42,7 +42,9 @@ def _write(tables: Iterator[pa.Table], schema: pa.Schema, path: str) -> None:
 
     first = next(tables, schema.empty_table())
     coded: Any = [name for name in schema.names if not _is_varied(first[name][:_ROWS_TO_JUDGE])]
-    with pyarrow.parquet.ParquetWriter(path, schema, use_dictionary=coded) as writer:
+    # The least and greatest of a CSV's numbers, compared as text, would help no reader.
+    ranged: Any = [each.name for each in schema if each.name in coded or not is_text_type(each.type)]
+    with pyarrow.parquet.ParquetWriter(path, schema, use_dictionary=coded, write_statistics=ranged) as writer:
         for table in itertools.chain([first], tables):
             writer.write(table)
 

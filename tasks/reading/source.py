@@ -45,6 +45,18 @@ class TableSource:
     default_target: str | None
     partitions: tuple[Partition, ...]
 
+    def compact(self) -> "TableSource":
+        """The same table, whose partitions give `read_compact` when they are read."""
+        return replace(self, partitions=tuple(map(_Compact, self.partitions)))
+
+
+@dataclass(frozen=True)
+class _Compact:
+    partition: Partition
+
+    def read(self) -> pd.DataFrame:
+        return self.partition.read_compact()
+
 
 def open_table(
     source: Source, options: ReadOptions | None = None, *, schema: Schema | None = None

@@ -7,6 +7,7 @@ from operator import add
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from customers import customers
 
@@ -90,3 +91,10 @@ def test_the_time_cutoff_does_not_depend_on_partitions(n_rows):
 def test_a_time_holdout_names_a_value_that_is_no_time():
     with pytest.raises(DataError, match="'day' holds 'soon'"):
         Holdout((), time="day", cutoff=0).holds(pd.DataFrame({"day": ["2024-01-01", None, "soon"]}))
+
+
+def test_coded_strings_hash_as_plain_ones_do():
+    values = ["a", None, " 1 ", "", "2024-01-02", "a", "true"]
+    coded = pd.arrays.ArrowExtensionArray(pa.array(values).dictionary_encode())
+    frames = (pd.DataFrame({"x": column}) for column in (coded, pd.array(values, dtype="str")))
+    assert np.array_equal(*(hash_rows(frame, ["x"]) for frame in frames))
