@@ -66,7 +66,7 @@ def _one_thread(method: str, table: str, expression: str) -> Case:
 
 
 def _one_worker(method: str, table: str, expression: str) -> Case:
-    """One worker leaves a core to the driver and the scheduler. Confining them shows what that is worth."""
+    """One worker leaves a core to the driver and the scheduler, so it is also timed without that help."""
     ours = [on_dask("Hedgerow", expression), on_dask("One worker, all on one core", expression, 1, cores=1)]
     return Case(
         f"Two workers against one, {method}", table, ours, [on_dask("One worker", expression, 1)], 1.7
