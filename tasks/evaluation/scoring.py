@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -21,16 +20,8 @@ def score_partitions(
     table: TableSource, model: Any, keep: Sequence[str] | None, explain: bool, client: Any
 ) -> Iterator[Scored]:
     """The rows as the files have them, with predictions, and each column's count of unseen categories."""
-    twice = replace(table, partitions=tuple(map(_TypedAndVerbatim, table.partitions)))
-    return map_partitions(_score, twice, model, keep, explain, client=client)
-
-
-@dataclass(frozen=True)
-class _TypedAndVerbatim:
-    partition: Partition
-
-    def read(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        return self.partition.read_with_verbatim()
+    both = table.read_by(Partition.read_with_verbatim)
+    return map_partitions(_score, both, model, keep, explain, client=client)
 
 
 def _score(

@@ -34,7 +34,8 @@ def write_parquet(tables: Iterator[pa.Table], path: str) -> None:
         os.replace(files[0], path)
         return
     fields = [(each.name, _common_type(types_with_values[each.name] or [each.type])) for each in schemas[0]]
-    _write(_widened(files, pa.schema(fields)), pa.schema(fields), path)
+    widest = pa.schema(fields)
+    _write(_widened(files, widest), widest, path)
 
 
 def _write(tables: Iterator[pa.Table], schema: pa.Schema, path: str) -> None:

@@ -1,5 +1,6 @@
 """A table in files: its columns, their types, and its partitions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -45,17 +46,18 @@ class TableSource:
     default_target: str | None
     partitions: tuple[Partition, ...]
 
-    def compact(self) -> "TableSource":
-        """The same table, whose partitions give `read_compact` when they are read."""
-        return replace(self, partitions=tuple(map(_Compact, self.partitions)))
+    def read_by(self, method: Callable[[Partition], Any]) -> "TableSource":
+        """The same table, whose partitions give `method(partition)` when they are read."""
+        return replace(self, partitions=tuple(_ReadBy(method, partition) for partition in self.partitions))
 
 
 @dataclass(frozen=True)
-class _Compact:
+class _ReadBy:
+    method: Callable[[Partition], Any]
     partition: Partition
 
-    def read(self) -> pd.DataFrame:
-        return self.partition.read_compact()
+    def read(self) -> Any:
+        return self.method(self.partition)
 
 
 def open_table(
