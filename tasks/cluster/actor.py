@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import os
 import pickle
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -18,11 +19,12 @@ from distributed.utils_comm import gather_from_workers
 from ...ensemble.threads import Threads
 from ...ensemble.warm_up import compile_kernels
 from ..partitions import Computed, check_access
-from .branches import OPEN_WIRE, Branches, outcome, packed
+from .branches import OPEN_WIRE, Branches, outcome
 from .errors import ClusterError, WorkerLostError
 from .holder import Holder
 from .line import Line
 from .memory import Memory, reuse_freed_memory
+from .packing import framed, packed, unframed
 from .spans import Seat
 from .version import code_version
 from .wire import Wire
@@ -50,13 +52,13 @@ class HolderActor:
         self._quick = ThreadPoolExecutor(threads, "hedgerow-answers")
         self._jobs = ThreadPoolExecutor(threads + 1, "hedgerow-jobs")
 
-    async def serve(self, attempt: int, method: str, request: bytes) -> bytes:
+    async def serve(self, attempt: int, method: str, request: bytes) -> list[Any]:
         """Runs a method of the holder."""
         if attempt > self._line.attempt:
             self._line.begin(attempt)
         pool = self._quick if method in _QUICK else self._jobs
         return await asyncio.wrap_future(
-            pool.submit(lambda: packed(self._run(attempt, method, *pickle.loads(request))))
+            pool.submit(lambda: framed(self._run(attempt, method, *pickle.loads(request))))
         )
 
     async def relay(self, attempt: int, below: Sequence[Seat], request: bytes) -> bytes:
@@ -68,6 +70,7 @@ class HolderActor:
         wire = Wire(comm, partial(self._line.check, attempt))
 
         def relay_until_closed() -> None:
+            _wake_gently()
             with closing(wire), suppress(OSError, WorkerLostError):
                 while True:
                     wire.send(self._relay(attempt, below, wire.receive()))
@@ -113,6 +116,12 @@ class _Gate:
                 self._changed.notify_all()
 
 
+def _wake_gently() -> None:
+    """On one machine, a thread woken by a step would take the driver's core before the others have theirs."""
+    with suppress(AttributeError, OSError):  # Only Linux has this policy, and a sandbox may forbid it.
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+
+
 def _accept_wires(worker: Any) -> None:
     async def accept(comm: Any, key: str, place: tuple) -> Any:
         actor = worker.state.actors.get(key)
@@ -138,7 +147,7 @@ class _Peers:
 
     def ask(self, seat: Seat, method: str, *args: Any) -> Future:
         async def ask(request: bytes) -> Any:
-            return pickle.loads(await self._line.call(seat, "serve", attempt, method, request))
+            return unframed(await self._line.call(seat, "serve", attempt, method, request))
 
         attempt = self._gate.attempt
         return self._line.start(attempt, ask(packed(args)))

@@ -10,7 +10,6 @@ from functools import reduce
 from typing import Any
 
 from distributed.comm.core import connect
-from distributed.protocol.pickle import dumps
 
 from ...ensemble.shards import add
 from .line import Line, lost
@@ -45,11 +44,6 @@ def outcome(action: Callable[[], Any]) -> Any:
         return action()
     except Exception as error:
         return error
-
-
-def packed(message: Any) -> bytes:
-    """In one pickle, so that arrays arrive aligned and writable, as kernels need them."""
-    return dumps(message, protocol=5)
 
 
 class _Branch:

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 from ...ensemble.shards import Item, Result, Shards
 from ...ensemble.threads import Threads
 from .actor import replicate_here
-from .branches import packed
 from .errors import WorkersJoined
 from .memory import Room
+from .packing import packed
 from .spans import Seat
 from .table import Layout
 

@@ -22,10 +22,11 @@ from ...ensemble.threads import Threads
 from ..filesystem import redact
 from ..partitions import Computed, Partition, is_dask_frame, partitions_of, urls_to_check
 from .actor import HolderActor
-from .branches import Branches, packed
+from .branches import Branches
 from .dask_shards import DaskShards
 from .errors import ClusterError, WorkerLostError
 from .line import Line, lost
+from .packing import packed, unframed
 from .roster import Roster, seconds
 from .spans import Seat
 from .table import Layout
@@ -185,8 +186,8 @@ class DaskTeam(Team):
     def call(self, seat: Seat, method: str, *args: Any) -> Future:
         async def call(request: bytes) -> Any:
             answer = await self._line.call(seat, "serve", attempt, method, request)
-            self._largest_answer = max(self._largest_answer, len(answer))
-            return pickle.loads(answer)
+            self._largest_answer = max(self._largest_answer, sum(map(len, answer)))
+            return unframed(answer)
 
         attempt = self._line.attempt
         return self._line.start(attempt, call(packed(args)))

@@ -18,7 +18,7 @@ from ...ensemble.shards import LocalShards, Shard
 from ...ensemble.threads import Threads
 from ..labelled import split_target
 from ..partitions import Computed, Partition, patiently
-from .memory import Block, Disk, DiskShard, DiskShards, Memory, Room, return_freed_memory
+from .memory import Block, Disk, DiskShard, DiskShards, Memory, Room, return_freed_frames, return_freed_memory
 from .spans import Seat, Span, cover, divide
 
 Labelled = tuple[pd.DataFrame, Any, np.ndarray | None]
@@ -115,7 +115,8 @@ class Holder:
             waiting.append(rows)
             if sum(each.nbytes for each in waiting) > self._block_bytes:
                 self._keep(waiting)
-        self._frames.pop(batch.number, None)
+        if self._frames.pop(batch.number, None):
+            return_freed_frames()
         self._keep(waiting)
         return stop - start, size, digest.digest()
 

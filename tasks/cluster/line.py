@@ -39,7 +39,7 @@ class Line:
             future.cancel()
         return future
 
-    async def call(self, seat: Seat, function: str, *args: Any) -> bytes:
+    async def call(self, seat: Seat, function: str, *args: Any) -> Any:
         """Calls a method of a `HolderActor`."""
         worker: Any = ProxyRPC(self.proxy, seat.address) if self.proxy else self.pool(seat.address)
         try:

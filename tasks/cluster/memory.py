@@ -66,8 +66,13 @@ def reuse_freed_memory() -> None:
         glibc.mallopt(trim_threshold, 2**25)
 
 
-def return_freed_memory() -> None:
+def return_freed_frames() -> None:
+    """Arrow keeps the memory of dropped frames, which encoded rows could otherwise take over."""
     pa.default_memory_pool().release_unused()
+
+
+def return_freed_memory() -> None:
+    return_freed_frames()
     if glibc := _glibc():
         glibc.malloc_trim(0)
 

@@ -22,7 +22,7 @@ from hedgerow.ensemble import (
     RealAdaBoostClassifier,
 )
 from hedgerow.ensemble.errors import DataError, SettingsError
-from hedgerow.tasks import fit
+from hedgerow.tasks import fit, map_partitions
 from hedgerow.tasks.cluster import table as table_module
 
 LEARNERS = ["c45", "bagging", "adaboost", "real"]
@@ -182,3 +182,19 @@ def test_bad_input_is_named(cluster, table, files, on_cluster):
     with pytest.raises(ZeroDivisionError):
         fit(C45Classifier(), dd.from_map(lambda n: pd.DataFrame({"y": [1 // n]}), [1, 0]), "y", client=client)
     wait_until(cluster.is_idle)
+
+
+@pytest.mark.parametrize("direct", [True, False])
+def test_large_answers_arrive_as_kernels_need_them(cluster, table, direct):
+    def arrays(frame):
+        random = np.random.default_rng(0)
+        return [
+            random.integers(200, size=(1001, 1101), dtype=kind) for kind in (np.uint8, np.int64, np.uint8)
+        ]
+
+    cluster.resize(1)
+    with Client(cluster.address, direct_to_workers=direct, set_as_default=False) as client:
+        (answer,) = map_partitions(arrays, table, client=client)
+    for arrived, sent in zip(answer, arrays(table), strict=True):
+        np.testing.assert_array_equal(arrived, sent, strict=True)
+        assert arrived.flags.behaved
