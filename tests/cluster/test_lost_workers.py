@@ -1,6 +1,7 @@
 """Workers die, freeze and join. Training ends with the undisturbed model, or with the cause."""
 
 import os
+import shutil
 import signal
 import threading
 import time
@@ -9,6 +10,7 @@ import dask.config
 import dask.dataframe as dd
 import pytest
 from dask_cluster import digest_in_memory, learner, wait_until, write_parts
+from public_data import require
 
 from hedgerow.ensemble.errors import DataError
 from hedgerow.tasks import fit, map_partitions
@@ -189,6 +191,7 @@ def test_rows_that_come_back_different_are_refused(cluster, table):
 
 @ensembles
 def test_the_s3_server_is_restarted(s3_server, bucket, bare_cluster, table, undisturbed, name):
+    require(shutil.which("minio"), "MinIO, which keeps its buckets over a restart,")
     restart = threading.Timer(1, s3_server.start)
 
     def outage():
