@@ -10,6 +10,7 @@ from ..tasks.evaluation.contest import Contest, Contestant
 from ..tasks.evaluation.holdout import Holdout
 from ..tasks.evaluation.labels import Target
 from ..tasks.evaluation.profile import drift
+from ..tasks.reading import Partition
 from ..tasks.store import Registry
 from .inputs import cluster_for, open_data, pin_files, require_columns
 from .settings import Settings
@@ -33,7 +34,7 @@ def assess(settings: Settings, version: int | None, rows: str | None) -> dict[st
     with cluster_for(table, settings.cluster) as client:
         census = take_census(table, target, holdout, client)
         contest = Contest.between(target, sorted(census.classes), contestant)
-        result = add_up(contest.judge, table, client)
+        result = add_up(contest.judge, table.read_by(Partition.read_compact), client)
     if not result.challenger.rows:
         raise DataError(
             "the model may have learned from every one of these rows; --rows all scores them anyway"

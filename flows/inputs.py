@@ -49,14 +49,18 @@ def _content_mark(file: SourceFile) -> str:
     return "/".join([*map("=".join, file.folder_values), mark])
 
 
+def wants_cluster(table: TableSource, settings: ClusterSettings, worthwhile_bytes: float = math.inf) -> bool:
+    """Otherwise the work stays on this process's threads, which is quickest."""
+    is_large = sum(file.size for file in table.files) >= worthwhile_bytes
+    return settings.workers != 0 and (is_large or bool(settings.model_dump(exclude_defaults=True)))
+
+
 def cluster_for(
     table: TableSource, settings: ClusterSettings, worthwhile_bytes: float = math.inf
 ) -> AbstractContextManager:
-    """Gives a Dask client, or None where the work stays on this process's threads, which is quickest."""
-    asked = settings.model_dump(exclude_defaults=True)
-    is_tiny = sum(file.size for file in table.files) < worthwhile_bytes
-    if settings.workers == 0 or (is_tiny and not asked):
+    """Gives a Dask client, or None."""
+    if not wants_cluster(table, settings, worthwhile_bytes):
         return nullcontext()
     from ..tasks.cluster.connect import open_cluster
 
-    return open_cluster(**asked)
+    return open_cluster(**settings.model_dump(exclude_defaults=True))

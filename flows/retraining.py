@@ -19,14 +19,15 @@ from ..tasks.evaluation.holdout import Holdout
 from ..tasks.evaluation.identity import identifying_columns
 from ..tasks.evaluation.labels import Target
 from ..tasks.evaluation.profile import profile
-from ..tasks.reading.remembering import remembering
+from ..tasks.evaluation.sides import sides_of
+from ..tasks.reading.remembering import reading_ahead, remembering
 from ..tasks.store import Entry, History, Registry
 from ..tasks.store.records import now
 from . import gate
 from .checks import check_columns, check_profile
 from .estimators import estimator_to_train, plain_parameters
 from .failures import explain
-from .inputs import cluster_for, open_data, pin_files, require_columns
+from .inputs import cluster_for, open_data, pin_files, require_columns, wants_cluster
 from .report import REPORT, version_report
 from .settings import Settings
 from .trial import Trial
@@ -63,12 +64,12 @@ class Retraining:
 
     def run(self, watcher: Watcher, cluster_bytes: float = CLUSTER_BYTES) -> dict[str, Any]:
         self.watcher = watcher
+        if not wants_cluster(self.table, self.settings.cluster, cluster_bytes):
+            self.table = remembering(self.table)
         watcher.step("pin", self._pin)
         if self.earlier:
             return self._skipped(self.earlier)
         with cluster_for(self.table, self.settings.cluster, cluster_bytes) as self.client:
-            if self.client is None:
-                self.table = remembering(self.table)
             watcher.step("check", self._check)
             watcher.step("fit", self._fit)
             watcher.step("evaluate", self._evaluate)
@@ -90,7 +91,8 @@ class Retraining:
         return {c: kind for c, kind in self.column_types.items() if kind != "ignore" or c not in needed}
 
     def _pin(self) -> None:
-        files = pin_files(self.table)
+        with reading_ahead(self.table):
+            files = pin_files(self.table)
         self.data = {
             "files": redacted(files),
             "fingerprint": _fingerprint([file["content"] for file in files]),
@@ -132,13 +134,13 @@ class Retraining:
 
     def _fit(self) -> None:
         self.folds = self.settings.holdout.folds if self.census.too_small_for(self.holdout) else None
+        training, self.held_out = sides_of(self.table, self.holdout)
         fit(
             self.model,
-            self.table,
+            self.table if self.folds else training,
             self.target.selector,
             client=self.client,
             weight=self.target.weight,
-            keep=None if self.folds else self.holdout.training_rows,
             checkpoint=self.registry.checkpoint_url(self.name),
             progress=self.watcher.progress,
         )
@@ -153,7 +155,7 @@ class Retraining:
             settings=self.settings,
             new_baseline=self.new_baseline,
             registry=self.registry,
-            table=self.table,
+            held_out=self.held_out,
             client=self.client,
             target=self.target,
             census=self.census,

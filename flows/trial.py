@@ -10,7 +10,7 @@ from ..tasks.evaluation.census import Census, add_up
 from ..tasks.evaluation.contest import Contest, Contestant, Result
 from ..tasks.evaluation.labels import Target
 from ..tasks.evaluation.profile import drift
-from ..tasks.reading import Partition, TableSource
+from ..tasks.reading import TableSource
 from ..tasks.store import History, Registry
 from . import gate
 from .checks import DataCheckError, check_columns, check_profile
@@ -36,7 +36,7 @@ class Trial:
     settings: Settings
     new_baseline: bool
     registry: Registry
-    table: TableSource
+    held_out: TableSource
     client: Any
     target: Target
     census: Census
@@ -62,7 +62,7 @@ class Trial:
             return f"it is the same model as version {withdrawn}, which was rolled back"
         if rival:  # it may have become champion after the data was checked
             try:
-                check_columns(rival, self.target.columns, self.table.columns)
+                check_columns(rival, self.target.columns, self.held_out.columns)
                 check_profile(rival, self.profile, self.settings)
             except DataCheckError as mismatch:
                 return str(mismatch)
@@ -81,7 +81,7 @@ class Trial:
     def _hold(self, contest: Contest) -> Result:
         if self.challenger.out_of_fold:
             return contest.judge(self.census.sample)
-        result = add_up(contest.judge, self.table.read_by(Partition.read_compact), self.client)
+        result = add_up(contest.judge, self.held_out, self.client)
         if not result.challenger.rows:
             raise DataError("no row is held out: raise holdout.fraction, or use a key with more values")
         return result

@@ -16,6 +16,8 @@ from ...ensemble.errors import DataError
 from ...ensemble.schema import text_of
 from ...ensemble.schema.labels import LabelSurvey
 from .. import map_partitions
+from ..reading import Partition, TableSource
+from ..reading.partition import with_plain_strings
 from .holdout import Holdout, Timeline, moments
 from .labels import Target
 
@@ -47,13 +49,15 @@ class Census:
         if len(distinct) < FEW_ROWS:
             distinct = pd.unique(holdout.identify(rows))
         lots = np.random.default_rng([len(rows), *distinct[:8].tolist()]).random(len(rows))
+        sample, lots = _draw(rows, lots)
         return cls(
             len(frame),
             len(rows),
             n_unlabelled,
             _count_classes(labels, target),
             Counter({str(column): int(values.array.isna().sum()) for column, values in features.items()}),
-            *_draw(rows, lots),
+            with_plain_strings(sample),
+            lots,
             distinct[:FEW_ROWS],
             Timeline.of(moments(rows, holdout.time)) if holdout.time else None,
         )
@@ -82,8 +86,8 @@ def add_up(function: Callable[..., Any], table: Any, client: Any, *arguments: An
     return reduce(add, map_partitions(function, table, *arguments, client=client))
 
 
-def take_census(table: Any, target: Target, holdout: Holdout, client: Any) -> Census:
-    census = add_up(Census.of, table, client, target, holdout)
+def take_census(table: TableSource, target: Target, holdout: Holdout, client: Any) -> Census:
+    census = add_up(Census.of, table.read_by(Partition.read_compact), client, target, holdout)
     if not census.n_rows:
         raise DataError(f"no row has a label in {', '.join(map(repr, target.columns))}")
     return census

@@ -10,6 +10,7 @@ import pyarrow as pa
 from ...ensemble.errors import DataError
 from ...ensemble.schema import TYPES_ATTRIBUTE, no_such_column
 from ...ensemble.schema.arrow import pc, whole
+from ...ensemble.schema.cells import is_coded
 from ...ensemble.schema.limits import MAX_CELL_BYTES
 from .column_types import ColumnType, as_text, blank_to_null, is_text_type, kind_of
 from .header import UNNAMED
@@ -24,11 +25,11 @@ class Partition:
     types: Mapping[str, ColumnType]
 
     def read(self) -> pd.DataFrame:
-        return self._frame(self.typed_columns(), is_compact=False)
+        return with_plain_strings(self.read_compact())
 
     def read_compact(self) -> pd.DataFrame:
         """As `read`, but strings may come as Arrow dictionaries, which are smaller and quicker to encode."""
-        return self._frame(self.typed_columns(), is_compact=True)
+        return self._frame(self.typed_columns())
 
     def read_with_verbatim(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """`read_compact`, and the same with each cell as the file has it: "007", "1.50" and "NA" stay so."""
@@ -39,7 +40,7 @@ class Partition:
             )
             for name, column in self._in_order(_with_folder_values(self.piece, verbatim)).items()
         }
-        return self._frame(self._typed(cells), is_compact=True), pd.DataFrame(columns, copy=False)
+        return self._frame(self._typed(cells)), pd.DataFrame(columns, copy=False)
 
     def typed_columns(self) -> dict[str, Any]:
         """Arrow arrays."""
@@ -49,13 +50,11 @@ class Partition:
         cells = cleaned(self.piece, cells)
         return {name: self._convert(name, column, cells) for name, column in self._in_order(cells).items()}
 
-    def _frame(self, typed_columns: dict[str, Any], is_compact: bool) -> pd.DataFrame:
+    def _frame(self, typed_columns: dict[str, Any]) -> pd.DataFrame:
         columns = {}
         for name, column in typed_columns.items():
-            is_coded = pa.types.is_dictionary(column.type) and self.types[name].kind != "declared"
-            if is_coded and not is_compact:
-                column = as_text(column)
-            columns[name] = _to_pandas(column, keep_type=is_coded and is_compact)
+            stays_coded = pa.types.is_dictionary(column.type) and self.types[name].kind != "declared"
+            columns[name] = _to_pandas(column, keep_type=stays_coded)
         frame = pd.DataFrame(columns, copy=False)
         if marks := {name: kind.mark for name, kind in self.types.items() if kind.mark}:
             frame.attrs[TYPES_ATTRIBUTE] = marks
@@ -91,6 +90,15 @@ class Partition:
                 f"Correct it, set {settings}, or make the column a 'category' in column_types."
             )
         return converted
+
+
+def with_plain_strings(frame: pd.DataFrame) -> pd.DataFrame:
+    """Rows from `read_compact`, as `read` gives them."""
+    frame = frame.copy(deep=False)
+    for name, cells in frame.items():
+        if is_coded(cells):
+            frame[name] = _to_pandas(as_text(pa.array(cells.array)), keep_type=False)
+    return frame
 
 
 def _longest(column: Any) -> int:

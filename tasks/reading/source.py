@@ -46,7 +46,7 @@ class TableSource:
     default_target: str | None
     partitions: tuple[Partition, ...]
 
-    def read_by(self, method: Callable[[Partition], Any]) -> "TableSource":
+    def read_by(self, method: Callable[[Any], Any]) -> "TableSource":
         """The same table, whose partitions give `method(partition)` when they are read."""
         return replace(self, partitions=tuple(_ReadBy(method, partition) for partition in self.partitions))
 

@@ -1,10 +1,15 @@
 import os
+import time
 
 import pandas as pd
 import pytest
+from dask_cluster import wait_until
 from table_files import saved
 
-from hedgerow.tasks.reading import open_table, remembering
+from hedgerow.ensemble.errors import DataError
+from hedgerow.tasks.evaluation.holdout import Holdout
+from hedgerow.tasks.evaluation.sides import sides_of
+from hedgerow.tasks.reading import open_table, pieces, remembering
 
 TEXT = "size,colour\n1.5,red\n,green\n3,red\n"
 
@@ -29,3 +34,46 @@ def test_nothing_is_kept_beyond_the_budget(tmp_path, monkeypatch):
     os.remove(path)
     with pytest.raises(FileNotFoundError):
         partition.read()
+
+
+@pytest.fixture
+def split_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(pieces, "PIECE_BYTES", 100_000)
+    return saved(tmp_path, "size,colour\n" + "".join(f"{row / 8},c{row % 7}\n" for row in range(40_000)))
+
+
+def sizes(table):
+    return [size for partition in table.partitions for size in partition.read()["size"]]
+
+
+@pytest.mark.parametrize("remember", [lambda table: table, remembering.remembering])
+def test_each_row_is_on_its_side_however_often_it_is_read(split_file, remember):
+    table, holdout = remember(open_table(split_file)), Holdout(("size", "colour"))
+    rows = pd.concat(partition.read() for partition in table.partitions)
+    is_held = holdout.holds(rows)
+    training, held_out = sides_of(table, holdout)
+    for _ in range(2):
+        assert sizes(training) == rows["size"][~is_held].tolist()
+        assert sizes(held_out) == rows["size"][is_held].tolist()
+    assert sizes(table) == rows["size"].tolist()
+
+
+def test_only_the_held_out_rows_outlast_training(split_file):
+    table = remembering.remembering(open_table(split_file))
+    training, held_out = sides_of(table, Holdout(("size",)))
+    n_training = len(sizes(training))
+    os.remove(split_file)
+    assert n_training + len(sizes(held_out)) == 40_000
+    with pytest.raises(FileNotFoundError):
+        sizes(table)
+
+
+def test_reading_ahead_leaves_an_error_to_whoever_wants_the_rows(split_file):
+    with open(split_file, "a") as file:
+        file.write("1,red,spare\n")
+    table = remembering.remembering(open_table(split_file))
+    with remembering.reading_ahead(table):
+        wait_until(lambda: table.partitions[-2].kept)
+        time.sleep(0.1)  # For it to reach the last.
+    with pytest.raises(DataError, match="line 40002 has 3 cells"):
+        sizes(table)
