@@ -20,6 +20,7 @@ from ..tasks.evaluation.identity import identifying_columns
 from ..tasks.evaluation.labels import Target
 from ..tasks.evaluation.profile import profile
 from ..tasks.evaluation.sides import sides_of
+from ..tasks.mapping import shelves_on
 from ..tasks.reading.remembering import reading_ahead, remembering
 from ..tasks.store import Entry, History, Registry
 from ..tasks.store.records import now
@@ -64,12 +65,15 @@ class Retraining:
 
     def run(self, watcher: Watcher, cluster_bytes: float = CLUSTER_BYTES) -> dict[str, Any]:
         self.watcher = watcher
-        if not wants_cluster(self.table, self.settings.cluster, cluster_bytes):
-            self.table = remembering(self.table)
+        on_cluster = wants_cluster(self.table, self.settings.cluster, cluster_bytes)
+        self.table = remembering(self.table, here=not on_cluster)
         watcher.step("pin", self._pin)
         if self.earlier:
             return self._skipped(self.earlier)
-        with cluster_for(self.table, self.settings.cluster, cluster_bytes) as self.client:
+        with (
+            cluster_for(self.table, self.settings.cluster, cluster_bytes) as self.client,
+            shelves_on(self.client, self.table),
+        ):
             watcher.step("check", self._check)
             watcher.step("fit", self._fit)
             watcher.step("evaluate", self._evaluate)

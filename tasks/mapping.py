@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from .cluster.errors import WorkerLostError
 from .cluster.spans import Seat
 from .cluster.team import Team, open_team
 from .partitions import open_data
+from .reading import TableSource
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -35,6 +37,19 @@ def map_partitions(
                 team.forgive(loss, done)
 
 
+@contextmanager
+def shelves_on(client: Client | None, table: TableSource) -> Iterator[None]:
+    """Lets the workers that there are now keep what they parse of a `remembering` table, until the end."""
+    if client is None:
+        yield
+        return
+    from .cluster.dask_team import DaskTeam
+
+    with closing(DaskTeam(client, table, None)) as team:
+        team.keep_shelves()
+        yield
+
+
 def _results(team: Team, first: int, function: Callable[..., Result], args: tuple) -> Iterator[Result]:
     jobs = [(partition,) for partition in team.partitions[first:]]
     briefed: list[Seat] = []
@@ -44,6 +59,7 @@ def _results(team: Team, first: int, function: Callable[..., Result], args: tupl
         briefed.extend(team.each("remember", dict.fromkeys(newcomers, (function, args))))
 
     brief_newcomers()
-    for result in team.map("apply", jobs, among=briefed, lookahead=team.lookahead):
+    homes = [seat if seat in briefed else None for seat in team.shelved()[first:]]
+    for result in team.map("apply", jobs, homes, among=briefed, lookahead=team.lookahead):
         yield result
         brief_newcomers()

@@ -29,7 +29,13 @@ from .spans import Seat
 from .version import code_version
 from .wire import Wire
 
-_QUICK = {"rows", "take", "room", "clear"}  # They must never queue behind a job that awaits a peer.
+_QUICK = {
+    "rows",
+    "take",
+    "room",
+    "shelved",
+    "clear",
+}  # They must never queue behind a job that awaits a peer.
 
 
 class HolderActor:

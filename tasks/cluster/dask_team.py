@@ -20,7 +20,8 @@ from ...ensemble.errors import SettingsError
 from ...ensemble.shards import Shards
 from ...ensemble.threads import Threads
 from ..filesystem import redact
-from ..partitions import Computed, Partition, is_dask_frame, partitions_of, urls_to_check
+from ..partitions import Computed, is_dask_frame, partitions_of, urls_to_check
+from ..reading import TableSource
 from .actor import HolderActor
 from .branches import Branches
 from .dask_shards import DaskShards
@@ -52,6 +53,7 @@ class DaskTeam(Team):
         self._urls = urls_to_check(data)
         self._computed = self._client.compute(data.to_delayed()) if is_dask_frame(data) else []
         self.partitions = [Computed(future.key) for future in self._computed] or partitions_of(data)
+        self._shelf = data.shelf if isinstance(data, TableSource) else None
         self._who_has: dict[Any, list[str]] = {}
         self.threads = {}
         self._actors: dict[Seat, Any] = {}  # Members, and workers on their way to becoming members.
@@ -155,9 +157,23 @@ class DaskTeam(Team):
         self._who_has = self._roster.ask_scheduler("who_has", keys=[future.key for future in self._computed])
         return all(self._roster.threads.keys() & set(addresses) for addresses in self._who_has.values())
 
-    def home(self, partition: Partition | Computed) -> Seat | None:
-        addresses = self._who_has[partition.key] if isinstance(partition, Computed) else ()
-        return next((seat for seat in self.threads if seat.address in addresses), None)
+    def shelved(self) -> list[Seat | None]:
+        kept = self.all("shelved", self._shelf) if self._shelf else {}
+        having = [[seat for seat in kept if number in kept[seat]] for number in range(len(self.partitions))]
+        # Workers that are threads of one process share a shelf.
+        return [seats[number % len(seats)] if seats else None for number, seats in enumerate(having)]
+
+    def homes(self) -> list[Seat | None]:
+        addresses = [self._who_has[future.key] for future in self._computed]
+        computed = [next((seat for seat in self.threads if seat.address in each), None) for each in addresses]
+        return computed or self.shelved()
+
+    def keep_shelves(self) -> None:
+        """Leaves the team with no other work, and so with no wish for more workers."""
+        with suppress(WorkerLostError):
+            self.muster()
+            self.all("take_up", self._shelf)
+        self._roster.close()
 
     async def _reaches_workers(self) -> bool:
         """From outside a cluster's network, only its scheduler can be reached."""

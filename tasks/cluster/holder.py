@@ -18,6 +18,7 @@ from ...ensemble.shards import LocalShards, Shard
 from ...ensemble.threads import Threads
 from ..labelled import split_target
 from ..partitions import Computed, Partition, patiently
+from ..reading.shelf import Shelf
 from .memory import Block, Disk, DiskShard, DiskShards, Memory, Room, return_freed_frames, return_freed_memory
 from .spans import Seat, Span, cover, divide
 
@@ -68,10 +69,18 @@ class Holder:
         self._arriving: list[Block] = []
         self._whole: Rows | None = None
         self._function: Any = None
+        self._shelf: Shelf | None = None
         self.shards: Any = None
 
     def room(self) -> Room:
         return self._memory.room()
+
+    def take_up(self, shelf: Shelf) -> None:
+        """The shelf lasts as long as this holder, and serves the other holders of its process."""
+        self._shelf, shelf.memory = shelf, self._memory.limit
+
+    def shelved(self, shelf: Shelf) -> set[int]:
+        return shelf.numbers()
 
     # Any function over partitions
 

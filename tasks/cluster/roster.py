@@ -78,5 +78,5 @@ class Roster:
             self._demand += self._client.map(int, range(missing), key=keys, resources={"hedgerow-never": 1})
 
     def close(self) -> None:
-        for future in self._demand:
-            future.release()
+        while self._demand:
+            self._demand.pop().release()

@@ -42,6 +42,7 @@ class Table:
         count = min(len(team.partitions), _MOST_BATCHES)
         ranges = divide(0, len(team.partitions), [1] * count) if count else []
         self._batches = [Batch(i, reading, list(team.partitions[a:b])) for i, (a, b) in enumerate(ranges)]
+        self._first_partitions = [first for first, _ in ranges]
         self._survey = Survey(0, {})
         self._counts: list[int] = []
         self._binning: Binning | None = None
@@ -85,8 +86,8 @@ class Table:
         return Layout(self._binning, self.n_rows, row_bytes, state_bytes, sorted(shards))
 
     def _finish_survey(self) -> None:
-        batches = self._batches[len(self._counts) :]
-        homes = [self._team.home(batch.partitions[0]) for batch in batches]
+        batches, all_homes = self._batches[len(self._counts) :], self._team.homes()
+        homes = [all_homes[self._first_partitions[batch.number]] for batch in batches]
         for survey in self._team.map("survey", [(batch,) for batch in batches], homes):
             self._survey += survey
             self._counts.append(survey.n_rows)

@@ -49,9 +49,13 @@ class Team(ABC):
         """The members that should hold a table's rows."""
         return list(self.threads)
 
-    def home(self, partition: Partition | Computed) -> Seat | None:
-        """The member that has this partition in memory already."""
-        return None
+    def shelved(self) -> list[Seat | None]:
+        """For each partition, a member that has it on its shelf."""
+        return [None] * len(self.partitions)
+
+    def homes(self) -> list[Seat | None]:
+        """For each partition, a member that has it in memory, on a shelf or otherwise."""
+        return self.shelved()
 
     def wait(self, futures: Collection[Future]) -> set[Future]:
         """Blocks until some are done, and returns those."""
@@ -94,8 +98,8 @@ class Team(ABC):
         answers: dict[int, Any] = {}
 
         def start_one(seat: Seat, before: int) -> bool:
-            queue = queues[seat] or queues[None]
-            if not queue or queue[0] >= before or load[seat] >= self.threads[seat] + extra:
+            queue = next((each for each in (queues[seat], queues[None]) if each and each[0] < before), None)
+            if not queue or load[seat] >= self.threads[seat] + extra:
                 return False
             index = queue.popleft()
             running[self.call(seat, method, *jobs[index])] = index, seat

@@ -1,26 +1,25 @@
-"""A table that keeps what it has parsed, for a process that passes over it several times."""
+"""A table that keeps what it has parsed, for a run that passes over it several times."""
 
 import threading
+import uuid
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-import pyarrow as pa
-
 from .partition import Partition
+from .shelf import Shelf
 from .source import TableSource
 
-_ALWAYS_FITS = 2**28
-_SHARE_OF_MEMORY = 1 / 8  # Training needs the rest.
 _PAUSE_SECONDS = 0.005  # A caller that is done at once should not have to wait for a partition.
 
 
-def remembering(table: TableSource) -> TableSource:
-    """Partitions beyond the budget are parsed each time. It is for one process: do not send it to workers."""
-    budget = _Budget()
-    return replace(table, partitions=tuple(_Remembering(p.piece, p.types, budget) for p in table.partitions))
+def remembering(table: TableSource, here: bool = True) -> TableSource:
+    """Partitions that do not fit the shelf are parsed each time. Without `here`, only workers keep any."""
+    shelf = Shelf(uuid.uuid4().hex, None if here else 0)
+    partitions = (_Remembering(p.piece, p.types, shelf, i) for i, p in enumerate(table.partitions))
+    return replace(table, partitions=tuple(partitions), shelf=shelf)
 
 
 @contextmanager
@@ -28,55 +27,28 @@ def reading_ahead(table: TableSource) -> Iterator[None]:
     """While the caller keeps one core busy, another parses. Errors recur when the rows are wanted."""
     is_over = threading.Event()
 
-    def parse() -> None:
-        for partition in table.partitions:
-            if is_over.wait(_PAUSE_SECONDS) or not isinstance(partition, _Remembering):
+    def parse(shelf: Shelf) -> None:
+        for number, partition in enumerate(table.partitions):
+            if is_over.wait(_PAUSE_SECONDS) or len(shelf.parsed) < number:
                 return
             partition.typed_columns()
 
+    is_split = len(table.partitions) > len(table.files)  # A file that is not may take minutes.
     with ThreadPoolExecutor(1, "hedgerow-ahead") as pool:
-        if len(table.partitions) > len(table.files):  # A file that cannot be split may take minutes.
-            pool.submit(parse)
+        if is_split and table.shelf and table.shelf.memory != 0:
+            pool.submit(parse, table.shelf)
         try:
             yield
         finally:
             is_over.set()
 
 
-def forget(partition: Partition) -> bool:
-    """Whether there was anything to forget."""
-    if not (isinstance(partition, _Remembering) and partition.kept):
-        return False
-    partition.kept.clear()
-    pa.default_memory_pool().release_unused()
-    return True
-
-
-class _Budget:
-    def __init__(self) -> None:
-        self._asked, self._lock = 0, threading.Lock()
-
-    def admits(self, size: int) -> bool:
-        with self._lock:
-            self._asked += size
-            return self._asked <= _ALWAYS_FITS or self._asked <= _SHARE_OF_MEMORY * _memory_limit()
-
-
-def _memory_limit() -> int:
-    from distributed.system import MEMORY_LIMIT  # Knows a container's limit, but is slow to import.
-
-    return MEMORY_LIMIT
-
-
 @dataclass(frozen=True)
 class _Remembering(Partition):
-    budget: _Budget
-    kept: dict[str, Any] = field(default_factory=dict)
+    shelf: Shelf
+    number: int
 
     def typed_columns(self) -> dict[str, Any]:
-        if self.kept:
-            return self.kept
-        columns = super().typed_columns()
-        if self.budget.admits(sum(column.nbytes for column in columns.values())):
-            self.kept.update(columns)
+        if not (columns := self.shelf.parsed.get(self.number)):
+            self.shelf.offer(self.number, columns := super().typed_columns())
         return columns

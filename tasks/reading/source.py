@@ -24,6 +24,7 @@ from .parquet import ParquetPiece
 from .partition import Partition
 from .pieces import Piece
 from .sample import Sample
+from .shelf import Shelf
 from .workbook import WorkbookPiece
 
 _PIECES: dict[str, type[Piece]] = {
@@ -45,6 +46,7 @@ class TableSource:
     columns: tuple[str, ...]
     default_target: str | None
     partitions: tuple[Partition, ...]
+    shelf: Shelf | None = None  # see `remembering`
 
     def read_by(self, method: Callable[[Any], Any]) -> "TableSource":
         """The same table, whose partitions give `method(partition)` when they are read."""

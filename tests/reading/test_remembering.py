@@ -9,7 +9,7 @@ from table_files import saved
 from hedgerow.ensemble.errors import DataError
 from hedgerow.tasks.evaluation.holdout import Holdout
 from hedgerow.tasks.evaluation.sides import sides_of
-from hedgerow.tasks.reading import open_table, pieces, remembering
+from hedgerow.tasks.reading import open_table, pieces, remembering, shelf
 
 TEXT = "size,colour\n1.5,red\n,green\n3,red\n"
 
@@ -26,8 +26,8 @@ def test_a_partition_is_parsed_once_for_both_kinds_of_reading(tmp_path):
 
 
 def test_nothing_is_kept_beyond_the_budget(tmp_path, monkeypatch):
-    monkeypatch.setattr(remembering, "_ALWAYS_FITS", 0)
-    monkeypatch.setattr(remembering, "_SHARE_OF_MEMORY", 0)
+    monkeypatch.setattr(shelf, "_ALWAYS_FITS", 0)
+    monkeypatch.setattr(shelf, "_SHARE_OF_MEMORY", 0)
     path = saved(tmp_path, TEXT)
     (partition,) = remembering.remembering(open_table(path)).partitions
     assert len(partition.read()) == 3
@@ -73,7 +73,7 @@ def test_reading_ahead_leaves_an_error_to_whoever_wants_the_rows(split_file):
         file.write("1,red,spare\n")
     table = remembering.remembering(open_table(split_file))
     with remembering.reading_ahead(table):
-        wait_until(lambda: table.partitions[-2].kept)
+        wait_until(lambda: len(table.shelf.parsed) == len(table.partitions) - 1)
         time.sleep(0.1)  # For it to reach the last.
     with pytest.raises(DataError, match="line 40002 has 3 cells"):
         sizes(table)
