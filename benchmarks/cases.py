@@ -65,12 +65,11 @@ def _one_thread(method: str, table: str, expression: str) -> Case:
     return Case(f"Two threads against one, {method}", table, [two], [one], 1.7)
 
 
-def _one_worker(method: str, table: str, expression: str) -> Case:
+def _one_worker(method: str, table: str, expression: str, file: bool = False) -> Case:
     """One worker leaves a core to the driver and the scheduler, so it is also timed without that help."""
-    ours = [on_dask("Hedgerow", expression), on_dask("One worker, all on one core", expression, 1, cores=1)]
-    return Case(
-        f"Two workers against one, {method}", table, ours, [on_dask("One worker", expression, 1)], 1.7
-    )
+    two, one = (on_dask(name, expression, n, file=file) for name, n in (("Hedgerow", 2), ("One worker", 1)))
+    confined = on_dask("One worker, all on one core", expression, 1, cores=1, file=file)
+    return Case(f"Two workers against one, {method}", table, [two, confined], [one], 1.7)
 
 
 CASES = [
@@ -116,4 +115,8 @@ CASES = [
     _one_worker("bagging", "1M", "BaggingClassifier(n_estimators=20)"),
     _one_worker("AdaBoost", "10M", "AdaBoostClassifier(C45Classifier(max_depth=6))"),
     *(_one_worker("defaults", table, "RealAdaBoostClassifier()") for table in ("1M", "10M")),
+    *(
+        _one_worker("defaults from Parquet", table, "RealAdaBoostClassifier()", True)
+        for table in ("1M", "10M")
+    ),
 ]

@@ -21,6 +21,13 @@ from hedgerow.tasks import fit
 
 fit(RealAdaBoostClassifier(), {file!r}, "y")
 """,
+    "train on two workers": """
+from hedgerow.ensemble import RealAdaBoostClassifier
+from hedgerow.tasks import fit, open_cluster
+
+with open_cluster(workers=2) as client:
+    fit(RealAdaBoostClassifier(), {file!r}, "y", client=client)
+""",
     "predict": """
 from hedgerow.tasks import Registry, predict
 
@@ -53,7 +60,10 @@ def beyond_start_up(step: str, name: str, suffix: str) -> tuple[float, float]:
     """The command's time and the library's, each less its time on the table's first 2,000 rows."""
     times = []
     for file in f"{name}-few.{suffix}", f"{name}.{suffix}":
-        command = train(file, "real", "--new-baseline") if step == "train" else predict(name, file)
+        workers = ["--workers", "2"] if "workers" in step else []
+        command = (
+            predict(name, file) if step == "predict" else train(file, "real", "--new-baseline", *workers)
+        )
         times.append((command, seconds(sys.executable, "-c", _LIBRARY[step].format(name=name, file=file))))
     (ours_at_start, theirs_at_start), (ours, theirs) = times
     return ours - ours_at_start, theirs - theirs_at_start

@@ -155,17 +155,17 @@ def c50(trials: int = 1) -> Contender:
 
 
 class OnDask:
-    """Worker processes of one thread each, with the table already in their memory.
+    """Worker processes of one thread each, with the table already in their memory, or else in a `file`.
 
     `library` is "lightgbm", "xgboost" or one of Hedgerow's models. `cores` confines the whole cluster.
     """
 
-    def __init__(self, library: str, workers: int, cores: int | None = None) -> None:
+    def __init__(self, library: str, workers: int, cores: int | None = None, file: bool = False) -> None:
         if cores:
             os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
         from distributed import Client
 
-        self.library = library
+        self.library, self.folder = library, tempfile.TemporaryDirectory() if file else None
         self.client = Client(
             n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
         )
@@ -174,6 +174,10 @@ class OnDask:
         import dask.dataframe
         from distributed import wait
 
+        if self.folder:
+            path = Path(self.folder.name, "rows.parquet")
+            X.assign(y=y).to_parquet(path, index=False, row_group_size=125_000)
+            return path, None
         table = dask.dataframe.from_pandas(X.assign(y=y), npartitions=4).persist()
         wait(table)
         self.client.rebalance()
@@ -202,6 +206,6 @@ class OnDask:
         return self.model.predict(X)
 
 
-def on_dask(name: str, library: str, workers: int = 2, cores: int | None = None) -> Contender:
+def on_dask(name: str, library: str, workers: int = 2, **options: Any) -> Contender:
     is_installed = not library.isidentifier() or bool(find_spec(library))
-    return Contender(name, lambda: OnDask(library, workers, cores), is_installed)
+    return Contender(name, lambda: OnDask(library, workers, **options), is_installed)
