@@ -104,7 +104,7 @@ def _add_votes(
             tabled = len(nodes) <= min(SWEEP_NODES, len(at)) and len(out) <= _TABLE_CLASSES
             if tabled:
                 _add_from_table(tree, at, voting, strength, n_classes, scratch.table, out, first)
-                if voting == _SCORES and not _may_blend(nodes):
+                if (voting == _SCORES and not _may_blend(nodes)) or _are_past_the_tests(at, nodes):
                     continue
             for i, index in enumerate(at):
                 if nodes[index].test != LEAF:
@@ -118,6 +118,18 @@ def _may_blend(nodes: Records) -> bool:
     found = False
     for node in nodes:
         found |= node.test != LEAF and node.missing < 0
+    return found
+
+
+@inlined
+def _are_past_the_tests(at: np.ndarray, nodes: Records) -> bool:
+    """A quick proof that all rows are at leaves, in a tree whose leaves all come last."""
+    first = np.uint32(len(nodes))
+    for i in range(len(at)):
+        first = min(first, at[i])
+    found = True
+    for node in nodes[first:]:
+        found &= node.test == LEAF
     return found
 
 
