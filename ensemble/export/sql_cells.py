@@ -4,12 +4,13 @@ It ends in `_cells (id, feature, value)`, which has no line for a missing value 
 `_unreadable (id)`, the rows that the model itself would refuse.
 """
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from textwrap import indent
 
 from ..schema import Feature
-from ..schema.cells import MISSING_MARKS, Lookup, meaning_of
+from ..schema.cells import MISSING_MARKS, NO_BREAK_SPACE, Lookup, meaning_of
 from .decision import ExportError
 from .dialects import Dialect, identifier
 
@@ -33,11 +34,10 @@ def read_cells(features: Mapping[int, Feature], dialect: Dialect) -> Iterator[st
     )
 
     kinds = {_kind(feature) for feature in features.values()}
-    spaces = " || ".join(f"{dialect.character}({ord(space)})" for space in _SPACES)
     readings = [f"SELECT id, feature, {dialect.number}, written\n{_cells_of('number')}"]
     if "category" in kinds:
         yield _categories(features, dialect)
-        yield from _spellings(spaces)
+        yield from _spellings(dialect)
         readings.append(_CATEGORY_VALUES.format(is_double=dialect.is_double))
     if any(feature.date_part for feature in features.values()):
         readings.append(_date_values(dialect))
@@ -110,13 +110,18 @@ def _categories(features: Mapping[int, Feature], dialect: Dialect) -> str:
                 as_number = None
             as_number = as_number if as_number == as_number else None
             rows.append((number, index, category, meaning if meanings[meaning] == 1 else None, as_number))
+            decomposed = unicodedata.normalize("NFD", meaning)  # SQLite cannot compose a cell's accents.
+            if meanings[meaning] == 1 and decomposed != meaning:
+                rows.append((number, index, None, decomposed, None))
     return dialect.table("_categories", ("feature", "value", "name", "meaning", "amount"), rows)
 
 
-def _spellings(spaces: str) -> Iterator[str]:
+def _spellings(dialect: Dialect) -> Iterator[str]:
     """`meaning_of`, without regular expressions: " +01.50" means 1.5, and "True" means 1."""
+    spaces = " || ".join(f"{dialect.character}({ord(space)})" for space in _SPACES)
+    no_break_space = f"{dialect.character}({ord(NO_BREAK_SPACE)})"
     yield f"""_trimmed AS (
-  SELECT *, trim(written, {spaces}) AS bare
+  SELECT *, replace(trim(written, {spaces}), {no_break_space}, ' ') AS bare
   {_cells_of("category")}
 )"""
     yield """_unsigned AS (

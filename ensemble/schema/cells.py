@@ -25,6 +25,7 @@ MISSING_MARKS = (
 NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 LEADING_ZERO = r"^\+?0\d+$"  # makes a code of a number
 ISO_DATE = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?$"
+NO_BREAK_SPACE = "\N{NO-BREAK SPACE}"
 
 _PLAIN_DECIMAL = re.compile(r"([+-]?)0*([0-9]+?)(?:\.([0-9]*?)0*)?")
 
@@ -66,9 +67,14 @@ def text_of(value: Any) -> str:
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
+def evened(text: str) -> str:
+    """With composed accents and plain spaces. macOS and web pages store them otherwise, to look the same."""
+    return unicodedata.normalize("NFC", text).replace(NO_BREAK_SPACE, " ")
+
+
 def meaning_of(text: str) -> str:
     """The same for all spellings of a number or a truth value, and for all ways to store an accent."""
-    text = unicodedata.normalize("NFC", text.strip()).replace("\N{NO-BREAK SPACE}", " ")
+    text = evened(text.strip())
     if len(text) < 40 and (number := _PLAIN_DECIMAL.fullmatch(text)):
         sign, whole, fraction = number.groups()
         return sign.strip("+") + whole + (f".{fraction}" if fraction else "")

@@ -70,6 +70,10 @@ def test_numbers_stored_as_text(dialect):
         ([True, False], [1, 0, 2]),
         ([True, False], ["TRUE", "False", "no"]),
         (["007", "7", "a", "A", " b"], ["007", "7", "07", "A", "a\N{NO-BREAK SPACE}", "b", "B", ""]),
+        (
+            ["caf\xe9", "the\u0301", "a b", "c\xa0d", "A"],
+            ["cafe\u0301", "th\xe9", "a\xa0b", "c d", "the\u0301"],
+        ),
     ],
 )
 def test_categories_are_matched_as_the_model_matches_them(learned, given, dialect):

@@ -5,6 +5,7 @@ from numpy.testing import assert_array_equal
 from sklearn.feature_extraction.text import CountVectorizer
 from table_files import customers
 
+from hedgerow.ensemble import C45Classifier
 from hedgerow.ensemble.errors import DataError
 from hedgerow.ensemble.schema import Survey, as_frame, text
 
@@ -104,3 +105,11 @@ def test_columns_match_by_name_and_arrays_by_position():
         schema.values(np.zeros((1, 3)))
     with pytest.raises(DataError, match="'width' holds 'wide' at index 0"):
         schema.values(pd.DataFrame({"width": ["wide"], "height": [2]}))
+
+
+def test_training_takes_look_alikes_for_one_category():
+    clean = pd.DataFrame({"shop": ["caf\xe9", "a b", "bar"] * 20})
+    mixed = clean.copy()
+    mixed.iloc[:12] = pd.DataFrame({"shop": ["cafe\u0301", "a\xa0b", "bar"] * 4})
+    y = [0, 1, 2] * 20
+    assert C45Classifier().fit(mixed, y).digest_ == C45Classifier().fit(clean, y).digest_
