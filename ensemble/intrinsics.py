@@ -1,5 +1,6 @@
 """Machine operations that Numba has no spelling for. LLVM lowers each to whatever the CPU offers."""
 
+import os
 from typing import Any
 
 from llvmlite import ir
@@ -66,3 +67,25 @@ def add_lanes(_: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
         builder.store(builder.add(builder.load(to, align=8), builder.load(of, align=8)), to, align=8)
 
     return types.void(target, types.int64, source, types.int64), generate
+
+
+@intrinsic
+def read_afresh(_: Any, array: Any) -> Any:
+    """`array[0]`, which another thread may be changing."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.load_atomic(_address(context, builder, array, args[0], _INT64(0)), "acquire", 8)
+
+    return types.int64(array), generate
+
+
+@intrinsic
+def yield_core(_: Any) -> Any:
+    """Lets another thread run, if one is waiting and the system has a way."""
+
+    def generate(_: Any, builder: Any, __: Any, ___: Any) -> None:
+        if hasattr(os, "sched_yield"):
+            signature = ir.FunctionType(_INT32, [])
+            builder.call(cgutils.get_or_insert_function(builder.module, signature, "sched_yield"), [])
+
+    return types.void(), generate

@@ -7,6 +7,8 @@ from typing import TypeVar
 
 from joblib import cpu_count
 
+from .partner import Partner
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -20,8 +22,7 @@ class Threads:
         n_jobs = n_jobs or 1
         self.count = n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
         self._pool = ThreadPoolExecutor(self.count, "hedgerow")
-        # Exactly as many as a step needs, so that the same threads wake each time, with warm caches.
-        self._helpers = ThreadPoolExecutor(max(1, self.count - 1), "hedgerow-helper")
+        self._idle: list[Partner] = []
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         if self.count == 1 or len(items) <= 1:
@@ -29,8 +30,24 @@ class Threads:
         if len(items) > self.count:
             return list(self._pool.map(function, items))
         # The caller takes an item itself, which spares a boosting step two thread switches.
-        others = [self._helpers.submit(function, item) for item in items[1:]]
-        return [function(items[0]), *(future.result() for future in others)]
+        partners = [self._partner() for _ in items[1:]]
+        for partner, item in zip(partners, items[1:], strict=True):
+            partner.start(function, item)
+        try:
+            own = function(items[0])
+        finally:  # A program that ends on the error must not leave a thread at work.
+            outcomes = [partner.finish() for partner in partners]
+        self._idle += reversed(partners)  # Each then has the same shard every time, and a warm cache.
+        for _, error in outcomes:
+            if error:
+                raise error
+        return [own, *(result for result, _ in outcomes)]
+
+    def _partner(self) -> Partner:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return Partner()
 
     def share(self, function: Callable[[int, slice], None], size: int, worthwhile: int) -> None:
         """Calls `function(number, part)` for even parts of `range(size)`, on up to `worthwhile` threads."""

@@ -11,6 +11,7 @@ from filelock import FileLock
 from llvmlite import binding
 
 from .kernel import CACHE, fingerprint
+from .threads import Threads
 
 _lock = threading.RLock()
 _started = False
@@ -57,3 +58,4 @@ def _use_every_kernel() -> None:
     RealAdaBoostClassifier(n_estimators=1).fit(X, y)
     RealAdaBoostClassifier(n_estimators=1).fit(X.astype(np.float32), y % 2)
     RankBoost(1).fit(X, y)
+    Threads(2).map(abs, [0, 0])
