@@ -90,6 +90,13 @@ CASES = [
         100,
         "round",
     ),
+    Case("Memory, one tree of 6,000 leaves", "1M", _TREE[:1], [lightgbm(n_estimators=1, num_leaves=6000)]),
+    Case(
+        "Memory, 50 trees of depth 6",
+        "1M",
+        [hedgerow("AdaBoostClassifier(C45Classifier(max_depth=6), 50)")],
+        [lightgbm(n_estimators=50, max_depth=6, num_leaves=64, learning_rate=0.3)],
+    ),
     *(Case("Defaults", table, _REAL, _GRADIENT_PEERS, 2) for table in _MAIN_TABLES),
     *(Case("Defaults", table, _REAL, _GRADIENT_PEERS) for table in _OTHER_TABLES),
     *(
