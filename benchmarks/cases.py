@@ -90,7 +90,12 @@ CASES = [
         100,
         "round",
     ),
-    Case("Memory, one tree of 6,000 leaves", "1M", _TREE[:1], [lightgbm(n_estimators=1, num_leaves=6000)]),
+    Case(
+        "Memory, one tree of 6,000 leaves",
+        "1M",
+        _TREE[:1],
+        [lightgbm(n_estimators=1, num_leaves=6000, learning_rate=1)],
+    ),
     Case(
         "Memory, 50 trees of depth 6",
         "1M",
