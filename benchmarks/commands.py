@@ -46,26 +46,25 @@ def seconds(*command: str, times: int = 3, **environment: str) -> float:
     return statistics.median(took)
 
 
-def train(file: str, method: str, *options: str) -> float:
-    return seconds(
-        HEDGEROW, "train", file, "--target", "y", "--method", method, "--no-prefect", "--force", *options
-    )
+def train(file: str, method: str, *options: str) -> list[str]:
+    return [HEDGEROW, "train", file, "--target", "y", "--method", method, "--no-prefect", "--force", *options]
 
 
-def predict(name: str, file: str) -> float:
-    return seconds(HEDGEROW, "predict", name, file, "--out", "out.parquet")
+def predict(name: str, file: str) -> list[str]:
+    return [HEDGEROW, "predict", name, file, "--out", "out.parquet"]
 
 
 def beyond_start_up(step: str, name: str, suffix: str) -> tuple[float, float]:
-    """The command's time and the library's, each less its time on the table's first 2,000 rows."""
-    times = []
-    for file in f"{name}-few.{suffix}", f"{name}.{suffix}":
-        workers = ["--workers", "2"] if "workers" in step else []
-        command = (
-            predict(name, file) if step == "predict" else train(file, "real", "--new-baseline", *workers)
-        )
-        times.append((command, seconds(sys.executable, "-c", _LIBRARY[step].format(name=name, file=file))))
-    (ours_at_start, theirs_at_start), (ours, theirs) = times
+    """The command's time and the library's, each less its time on the table's first 2,000 rows.
+
+    They take turns, so that neither a slow minute nor memory that the last run left warm favours one.
+    """
+    files = f"{name}-few.{suffix}", f"{name}.{suffix}"
+    options = ["--new-baseline", *(["--workers", "2"] if "workers" in step else [])]
+    commands = [predict(name, file) if step == "predict" else train(file, "real", *options) for file in files]
+    commands += [[sys.executable, "-c", _LIBRARY[step].format(name=name, file=file)] for file in files]
+    rounds = [[seconds(*command, times=1) for command in commands] for _ in range(3)]
+    ours_at_start, ours, theirs_at_start, theirs = map(statistics.median, zip(*rounds, strict=True))
     return ours - ours_at_start, theirs - theirs_at_start
 
 
@@ -86,8 +85,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as empty:
         print(f"Compiling: {seconds(sys.executable, '-c', warm_up, times=1, NUMBA_CACHE_DIR=empty):.0f} s")
     print(f"--help: {seconds(HEDGEROW, '--help'):.2f} s")
-    print(f"train --method adaboost, 900 rows: {train('small.csv', 'adaboost'):.2f} s")
-    print(f"predict, 900 rows: {predict('small', 'small.csv'):.2f} s")
+    print(f"train --method adaboost, 900 rows: {seconds(*train('small.csv', 'adaboost')):.2f} s")
+    print(f"predict, 900 rows: {seconds(*predict('small', 'small.csv')):.2f} s")
 
     for name, categories in ("numbers", 0), ("mixed", 12):
         write(name, generated(2_000_000, categories))
