@@ -52,14 +52,25 @@ def aligned(allocate: Callable[..., np.ndarray], size: int, dtype: DTypeLike) ->
     return padded[-padded.ctypes.data % _LINE_BYTES // padded.itemsize :][:size]
 
 
-class Shards(Protocol):
-    """All the shards of one table."""
-
+class Summing(Protocol):
     binning: Binning
-    threads: Threads  # For the learner's own work between steps.
 
     def sum(self, step: Callable[..., Result], *args: Any) -> Result:
         """The `add`ed results of `step(shard, *args)`."""
+        ...
+
+
+class Nearby(Summing, Protocol):
+    """The shards, as seen from a process that holds some of them."""
+
+    threads: Threads  # For the work between steps.
+
+
+class Shards(Summing, Protocol):
+    """All the shards of one table."""
+
+    def nearby(self, task: Callable[..., Result], *args: Any) -> Result:
+        """`task(shards, *args)` with `Nearby` shards, so that many short steps make one trip to a cluster."""
         ...
 
     def collect(self, step: Callable[..., Result], *args: Any) -> list[Result]:
@@ -107,6 +118,9 @@ class LocalShards:
 
         count = min(self.threads.count, len(self.shards))
         return reduce(add, self.threads.map(add_share, [self.shards[i::count] for i in range(count)]))
+
+    def nearby(self, task: Callable[..., Result], *args: Any) -> Result:
+        return task(self, *args)
 
     def collect(self, step: Callable[..., Result], *args: Any) -> list[Result]:
         return self.threads.map(lambda shard: step(shard, *args), self.shards)

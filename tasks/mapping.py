@@ -45,7 +45,7 @@ def shelves_on(client: Client | None, table: TableSource) -> Iterator[None]:
         return
     from .cluster.dask_team import DaskTeam
 
-    with closing(DaskTeam(client, table, None)) as team:
+    with closing(DaskTeam(client, table)) as team:
         team.keep_shelves()
         yield
 

@@ -105,7 +105,7 @@ class RealAdaBoostClassifier(Staged, Boosted):
         return self.max_bins
 
     def grow(self, training: Training) -> Fitted:
-        return self._booster(training).run()
+        return self._booster(training).run(training)
 
     def _booster(self, training: Training) -> AdaBoostMH:
         n_rows, n_features = training.n_rows, len(training.schema.features)
@@ -113,7 +113,10 @@ class RealAdaBoostClassifier(Staged, Boosted):
         many_classes = training.n_classes > 8
         as_published = self.loss == "exponential" or training.schema.multi_label
         return AdaBoostMH(
-            training,
+            n_classes=training.n_classes,
+            multi_label=training.schema.multi_label,
+            n_cases=training.n_cases,
+            total_weight=training.total_weight,
             exponential=self.loss == "exponential",
             n_rounds=_or(self.n_estimators, min(max(150, 50 * training.n_classes), 500)),
             max_depth=int(_or(self.max_depth, 6 if many_classes or n_rows > 50_000 else 5)),
@@ -141,7 +144,7 @@ class RealAdaBoostClassifier(Staged, Boosted):
         return self._calibrates() or self.patience is not None
 
     def _grow_again(self, training: Training, trial: Fitted) -> Fitted:
-        fitted = replace(self._booster(training), n_rounds=len(trial.committees[0].trees)).run()
+        fitted = replace(self._booster(training), n_rounds=len(trial.committees[0].trees)).run(training)
         fitted.record["stop_reason"] = trial.record["stop_reason"]
         return fitted
 

@@ -40,9 +40,9 @@ class C45Grower:
             add_roots(draft, np.array([seed]), np.zeros(1, np.int64))
             draft = grow_and_graft(shards, draft, {0: self.n_rows}, self.rules, partial(reach.plant, select))
         else:
-            splitter = _LevelSplitter(shards.binning, self.rules, self.n_classes, shards.threads)
+            splitter = partial(_LevelSplitter, self.rules, self.n_classes)
             gather_up_to = self.subtree_rows if self.rules.max_depth == MAX_DEPTH else 0
-            draft, small, _ = grow_levels(shards, select, splitter, seed, gather_up_to)
+            draft, small, _ = shards.nearby(grow_levels, select, splitter, seed, gather_up_to)
             top = np.setdiff1d(np.arange(draft.used[NODES]), list(small))[::-1].copy()
             if small:
                 draft = grow_and_graft(shards, draft, small, self.rules)
@@ -51,7 +51,7 @@ class C45Grower:
 
 
 class _LevelSplitter:
-    def __init__(self, binning: Binning, rules: C45Rules, n_classes: int, threads: Threads) -> None:
+    def __init__(self, rules: C45Rules, n_classes: int, binning: Binning, threads: Threads) -> None:
         self.cells, self.width, self.lightest = binning.layout.n_cells, n_classes, rules.lightest
         features = binning.layout.features
         self.most_children = int(features["codes"][features["is_category"] > 0].max(initial=2))

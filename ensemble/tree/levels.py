@@ -11,9 +11,11 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from ..encoding.binning import Binning
 from ..encoding.codes import Records
 from ..kernel import kernel
-from ..shards import Shard, Shards
+from ..shards import Nearby, Shard
+from ..threads import Threads
 from . import reach
 from .draft import NODES, NONE, Draft, add_roots, new_draft
 from .histogram import subtract
@@ -40,13 +42,14 @@ class Grown(NamedTuple):
 
 
 def grow_levels(
-    shards: Shards,
+    shards: Nearby,
     select: Callable[[Shard], reach.Cases],
-    splitter: Splitter,
+    new_splitter: Callable[[Binning, Threads], Splitter],
     seed: int,
     gather_up_to: int = 0,
 ) -> Grown:
     _keep_freed_memory()
+    splitter = new_splitter(shards.binning, shards.threads)
     cells, most_codes = splitter.cells, shards.binning.most_codes
     at_once = max(1, HISTOGRAM_BYTES // (8 * cells * splitter.width))
     draft = new_draft(256, splitter.width, 16 * most_codes)
@@ -88,7 +91,7 @@ def grow_levels(
         action = partial(reach.divide, so_far.nodes, so_far.subsets, first, splitter.lightest)
         first = last
     assert action
-    return Grown(draft, set_aside, action)
+    return Grown(draft.trimmed(), set_aside, action)
 
 
 @cache

@@ -77,7 +77,7 @@ def _new_scan(most_codes: int, n_lanes: int) -> _Scan:
 class ScoreSplitter:
     most_children, lightest = 2, 0
 
-    def __init__(self, binning: Binning, rules: ScoreRules, threads: Threads, with_wide: bool) -> None:
+    def __init__(self, rules: ScoreRules, with_wide: bool, binning: Binning, threads: Threads) -> None:
         self.width, self._layout, self._rules = width_for(rules.n_lanes), binning.layout, rules
         self.cells = binning.layout.n_cells if with_wide else binning.layout.first_wide_cell
         self._threads = threads
@@ -94,13 +94,13 @@ class ScoreSplitter:
         self._threads.share(choose, len(nodes), cells.size // _CELLS_A_THREAD)
         _apply(draft, nodes, cells, choices, self._layout, self._rules, self._scan_of(0))
 
-    def scores(self, packed: np.ndarray) -> np.ndarray:
-        """[node, label]"""
-        rules = self._rules
-        g, h = (packed >> 32) * rules.unit, (packed & 0xFFFFFFFF) * rules.unit
-        if rules.exponential:
-            return portable_log((h + g + 2 * rules.smoothing) / (h - g + 2 * rules.smoothing)) / 2
-        return np.clip(g / (h + rules.smoothing), -_LONGEST_STEP, _LONGEST_STEP)
+
+def leaf_scores(packed: np.ndarray, rules: ScoreRules) -> np.ndarray:
+    """[leaf, label]"""
+    g, h = (packed >> 32) * rules.unit, (packed & 0xFFFFFFFF) * rules.unit
+    if rules.exponential:
+        return portable_log((h + g + 2 * rules.smoothing) / (h - g + 2 * rules.smoothing)) / 2
+    return np.clip(g / (h + rules.smoothing), -_LONGEST_STEP, _LONGEST_STEP)
 
 
 @inlined

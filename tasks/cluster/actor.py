@@ -22,6 +22,7 @@ from ..partitions import Computed, check_access
 from .branches import OPEN_WIRE, Branches, outcome
 from .errors import ClusterError, WorkerLostError
 from .holder import Holder
+from .leader import Leader
 from .line import Line
 from .memory import Memory, reuse_freed_memory
 from .packing import framed, packed, unframed
@@ -67,33 +68,36 @@ class HolderActor:
             pool.submit(lambda: framed(self._run(attempt, method, *pickle.loads(request))))
         )
 
-    async def relay(self, attempt: int, below: Sequence[Seat], request: bytes) -> bytes:
+    async def relay(self, attempt: int, below: Sequence[Seat], leads: bool, request: bytes) -> bytes:
         return await asyncio.wrap_future(
-            self._jobs.submit(lambda: packed(self._relay(attempt, below, request)))
+            self._jobs.submit(lambda: packed(self._relay(attempt, below, leads, request)))
         )
 
-    def relay_on_wire(self, comm: Any, attempt: int, below: Sequence[Seat]) -> None:
+    def relay_on_wire(self, comm: Any, attempt: int, below: Sequence[Seat], leads: bool) -> None:
         wire = Wire(comm, partial(self._line.check, attempt))
 
         def relay_until_closed() -> None:
             _wake_gently()
             with closing(wire), suppress(OSError, WorkerLostError):
                 while True:
-                    wire.send(self._relay(attempt, below, wire.receive()))
+                    wire.send(self._relay(attempt, below, leads, wire.receive()))
 
         threading.Thread(target=relay_until_closed, name="hedgerow-steps", daemon=True).start()
 
-    def _relay(self, attempt: int, below: Sequence[Seat], request: bytes) -> Any:
-        """Runs a step here and on the holders below."""
+    def _relay(self, attempt: int, below: Sequence[Seat], leads: bool, request: bytes) -> Any:
+        """Runs a step here and on the holders below. The leader runs a whole task instead."""
 
-        def total() -> Any:
-            branches = self._branches
+        def answer() -> Any:
+            branches, run = self._branches, partial(self._run, attempt)
             if not branches or branches.attempt != attempt:
                 on_idle = partial(self._line.check, attempt)
                 branches = self._branches = Branches(self._line, attempt, below, on_idle)
-            return branches.total(request, lambda: self._run(attempt, *pickle.loads(request)))
+            if leads:
+                task, *args = pickle.loads(request)
+                return task(Leader(*run("surroundings"), branches, run), *args)
+            return branches.total(request, lambda: run(*pickle.loads(request)))
 
-        return outcome(total)
+        return outcome(answer)
 
     def _run(self, attempt: int, method: str, *args: Any) -> Any:
         with self._gate.entered(attempt):

@@ -1,6 +1,7 @@
 """The tree through which a step reaches every holder and their answers are added.
 
-The driver and each holder talk to two holders below them, so nobody's traffic grows with the cluster.
+The driver sends tasks to the holder at the top, the *leader*, and the tasks' steps go down from there.
+Each holder talks to two below it, so nobody's traffic grows with the cluster.
 """
 
 import pickle
@@ -25,18 +26,15 @@ class Branches:
     def __init__(self, line: Line, attempt: int, seats: Sequence[Seat], on_idle: Callable[[], None]) -> None:
         self.attempt = attempt
         groups = [seats[start:stop] for start, stop in divide(0, len(seats), [1] * _FAN_OUT) if start < stop]
-        self._branches = [_Branch(line, attempt, group, on_idle) for group in groups]
+        self._branches = [Branch(line, attempt, group, on_idle) for group in groups]
 
-    def total(self, request: bytes, *own: Callable[[], Any]) -> Any:
-        """The sum, in order, of this holder's own answer, if it is one, and those from below."""
+    def total(self, request: bytes, own: Callable[[], Any]) -> Any:
+        """The sum, in order, of this holder's own answer and those from below."""
         for branch in self._branches:
             branch.send(request)
         # Every reply is read before one is raised, or the next step would take it for its own.
-        replies = [*map(outcome, own), *(branch.receive() for branch in self._branches)]
-        for reply in replies:
-            if isinstance(reply, Exception):
-                raise reply
-        return reduce(add, replies)
+        replies = [outcome(own), *(branch.receive() for branch in self._branches)]
+        return reduce(add, map(result_of, replies))
 
 
 def outcome(action: Callable[[], Any]) -> Any:
@@ -46,13 +44,26 @@ def outcome(action: Callable[[], Any]) -> Any:
         return error
 
 
-class _Branch:
+def result_of(reply: Any) -> Any:
+    if isinstance(reply, Exception):
+        raise reply
+    return reply
+
+
+class Branch:
     """A holder and those below it: on a wire where there can be one, else through calls."""
 
-    def __init__(self, line: Line, attempt: int, seats: Sequence[Seat], on_idle: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        line: Line,
+        attempt: int,
+        seats: Sequence[Seat],
+        on_idle: Callable[[], None],
+        leads: bool = False,
+    ) -> None:
         self._line, self._seat, self._on_idle = line, Seat(*seats[0]), on_idle
         self._attempt = attempt
-        self._place = attempt, [tuple(seat) for seat in seats[1:]]
+        self._place = attempt, [tuple(seat) for seat in seats[1:]], leads
         is_direct = can_wire(self._seat.address) and not line.proxy
         self._wire: Wire | None = self._await(line.start(attempt, self._open_wire())) if is_direct else None
 

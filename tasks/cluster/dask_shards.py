@@ -9,9 +9,10 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ...ensemble.shards import Item, Result, Shards
-from ...ensemble.threads import Threads
 from .actor import replicate_here
+from .branches import result_of
 from .errors import WorkersJoined
+from .leader import Leader
 from .memory import Room
 from .packing import packed
 from .spans import Seat
@@ -22,28 +23,26 @@ if TYPE_CHECKING:
 
 
 class DaskShards:
-    def __init__(
-        self, team: DaskTeam, layout: Layout, may_start_again: Callable[[], bool], threads: Threads
-    ) -> None:
-        self.threads = threads
+    def __init__(self, team: DaskTeam, layout: Layout, may_start_again: Callable[[], bool]) -> None:
         self._team, self._layout, self.binning = team, layout, layout.binning
         self._seats = list(dict.fromkeys(span.seat for span in layout.spans))
         self._may_start_again, self._useful = may_start_again, team.useful_workers(layout.n_rows)
-        self._branches = team.branches(self._seats)
+        self._leader = team.leader_of(self._seats)
         self._has_table: dict[Seat, bool] = {}  # Of the members that have been considered for a copy.
         team.demand(self._useful)
 
     def sum(self, step: Callable[..., Result], *args: Any) -> Result:
-        if min(len(self._team.threads), self._useful) > len(self._seats) and self._may_start_again():
-            raise WorkersJoined
-        return self._step("sum", step, args)
+        return self.nearby(Leader.sum, step, *args)
 
     def collect(self, step: Callable[..., Result], *args: Any) -> list[Result]:
-        return self._step("collect", step, args)
+        return self.nearby(Leader.collect, step, *args)
 
-    def _step(self, *request: Any) -> Any:
+    def nearby(self, task: Callable[..., Result], *args: Any) -> Result:
+        if min(len(self._team.threads), self._useful) > len(self._seats) and self._may_start_again():
+            raise WorkersJoined
         self._team.watch()
-        return self._branches.total(packed(request))
+        self._leader.send(packed((task, *args)))
+        return result_of(self._leader.receive())
 
     def regroup(
         self, take: Callable[..., Any], jobs: Sequence[Any], finish: Callable[..., Result]

@@ -18,12 +18,11 @@ from distributed import Client, KilledWorker
 
 from ...ensemble.errors import SettingsError
 from ...ensemble.shards import Shards
-from ...ensemble.threads import Threads
 from ..filesystem import redact
 from ..partitions import Computed, is_dask_frame, partitions_of, urls_to_check
 from ..reading import TableSource
 from .actor import HolderActor
-from .branches import Branches
+from .branches import Branch
 from .dask_shards import DaskShards
 from .errors import ClusterError, WorkerLostError
 from .line import Line, lost
@@ -43,11 +42,10 @@ _BUFFER_BYTES = 2**28  # Of answers that wait in the driver for their turn.
 
 
 class DaskTeam(Team):
-    def __init__(self, client: Client, data: Any, n_jobs: int | None) -> None:
+    def __init__(self, client: Client, data: Any) -> None:
         if client.asynchronous:
             raise SettingsError("Hedgerow needs a Dask client that was made without asynchronous=True.")
         self._client: Any = client
-        self._own_threads = Threads(n_jobs)
         self._roster = Roster(client)
         self._line = Line(client.rpc, self._client.loop.asyncio_loop)
         self._urls = urls_to_check(data)
@@ -208,8 +206,8 @@ class DaskTeam(Team):
         attempt = self._line.attempt
         return self._line.start(attempt, call(packed(args)))
 
-    def branches(self, seats: Sequence[Seat]) -> Branches:
-        return Branches(self._line, self._line.attempt, seats, self.watch)
+    def leader_of(self, seats: Sequence[Seat]) -> Branch:
+        return Branch(self._line, self._line.attempt, seats, self.watch, leads=True)
 
     def submit(self, seat: Seat, name: str, function: Callable[[], Any]) -> Future:
         """Runs an ordinary Dask task on a member's worker."""
@@ -241,7 +239,7 @@ class DaskTeam(Team):
         return max(2, min(fitting, super().lookahead()))
 
     def shards(self, layout: Layout, may_start_again: Callable[[], bool]) -> Shards:
-        return DaskShards(self, layout, may_start_again, self._own_threads)
+        return DaskShards(self, layout, may_start_again)
 
     def close(self) -> None:
         self._line.begin(self._line.attempt + 1)

@@ -212,6 +212,9 @@ class Holder:
 
     # The learner's calls
 
+    def surroundings(self) -> tuple[Binning, Threads]:
+        return self.shards.binning, self._threads
+
     def sum(self, step: Callable[..., Any], args: tuple) -> Any:
         return self.shards.sum(step, *args)
 

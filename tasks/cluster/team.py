@@ -143,4 +143,4 @@ def open_team(client: Client | None, data: Any, n_jobs: int | None = -1) -> clos
         return closing(LocalTeam(data, n_jobs))
     from .dask_team import DaskTeam
 
-    return closing(DaskTeam(client, data, n_jobs))
+    return closing(DaskTeam(client, data))

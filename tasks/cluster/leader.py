@@ -1,0 +1,28 @@
+"""All the shards, as the holder at the top of the tree of holders reaches them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from ...ensemble.encoding.binning import Binning
+from ...ensemble.shards import Result
+from ...ensemble.threads import Threads
+from .branches import Branches
+from .packing import packed
+
+
+@dataclass
+class Leader:
+    binning: Binning
+    threads: Threads
+    below: Branches
+    run_here: Callable[..., Any]  # Calls a method of this holder.
+
+    def sum(self, step: Callable[..., Result], *args: Any) -> Result:
+        return self._everywhere("sum", step, args)
+
+    def collect(self, step: Callable[..., Result], *args: Any) -> list[Result]:
+        return self._everywhere("collect", step, args)
+
+    def _everywhere(self, *request: Any) -> Any:
+        return self.below.total(packed(request), lambda: self.run_here(*request))
