@@ -137,7 +137,7 @@ def _oob_score(
 def _vote_out_of_bag(shard: Shard, draws: Draws, tree: Member, voting: Voting) -> None:
     votes, unseen = shard.state["votes"], np.flatnonzero(draws.counts(shard) == 0)
     own = votes.take(unseen, axis=1)
-    add_vote(tree, shard.binning, shard.rows.take(unseen).codes, 1.0, voting, own)
+    add_vote(tree, shard.binning, shard.rows.take(unseen).completed().codes, 1.0, voting, own)
     votes[:, unseen] = own
 
 

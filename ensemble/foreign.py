@@ -133,7 +133,8 @@ class ForeignGrower:
         from sklearn.dummy import DummyClassifier
         from sklearn.impute import SimpleImputer
 
-        rows, weights = Rows.join([piece[0] for piece in pieces]), np.hstack([piece[1] for piece in pieces])
+        rows = Rows.join([piece[0] for piece in pieces]).completed()
+        weights = np.hstack([piece[1] for piece in pieces])
         matrix, labels = self.inputs.of_codes(binning, rows.codes), self.classes[rows.labels]
         if self.takes_weights:
             options = {"sample_weight": weights * self.unit}

@@ -35,6 +35,9 @@ class Shard:
     binning: Binning
     state: dict[str, Any] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        self.rows = self.rows.completed()
+
     def zeros(self, shape: int | tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
         """Room for state that grows with the rows. A shard that lives on disk overrides this."""
         return np.zeros(shape, dtype)
@@ -42,7 +45,7 @@ class Shard:
     def scratch(self, name: str, size: int, dtype: DTypeLike) -> np.ndarray:
         """An array that is reused from step to step, since fresh memory is slow to touch."""
         if name not in self.state or len(self.state[name]) < size:
-            self.state[name] = aligned(self.zeros, size + size // 16, dtype)
+            self.state[name] = aligned(self.zeros, size + size // 16 * (name in self.state), dtype)
         return self.state[name][:size]
 
 

@@ -1,9 +1,10 @@
 """Threads for kernels, which release the GIL."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from joblib import cpu_count
 
@@ -28,7 +29,7 @@ class Threads:
         if self.count == 1 or len(items) <= 1:
             return [function(item) for item in items]
         if len(items) > self.count:
-            return list(self._pool.map(function, items))
+            return self._in_turn(function, items)
         # The caller takes an item itself, which spares a boosting step two thread switches.
         partners = [self._partner() for _ in items[1:]]
         for partner, item in zip(partners, items[1:], strict=True):
@@ -42,6 +43,21 @@ class Threads:
             if error:
                 raise error
         return [own, *(result for result, _ in outcomes)]
+
+    def _in_turn(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """On the threads that run steps, since memory that a thread has freed serves only that thread."""
+        results: list[Any] = [None] * len(items)
+        waiting = enumerate(items)
+
+        def work(_: int) -> None:
+            try:
+                for index, item in waiting:
+                    results[index] = function(item)
+            finally:
+                deque(waiting, 0)  # After an error, the others stop too.
+
+        self.map(work, range(self.count))
+        return results
 
     def _partner(self) -> Partner:
         try:

@@ -47,7 +47,7 @@ def folds(training: Training, count: int, seed: int) -> list[np.ndarray]:
 def score_held_out(training: Training, committees: Sequence[Committee]) -> Validation:
     """In the order of the rows' numbers. The rows come here, since they are far smaller than the trees."""
     binning = training.shards.binning
-    rows = Rows.join(training.shards.collect(_take, training.weights.held_out))
+    rows = Rows.join(training.shards.collect(_take, training.weights.held_out)).completed()
     scores = []
     for committee in committees:
         scores.append(committee.offset[:, None].repeat(len(rows), axis=1))

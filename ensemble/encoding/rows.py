@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -40,6 +40,8 @@ def chunks(n_rows: int, n_features: int) -> list[slice]:
 
 @dataclass(frozen=True)
 class Rows:
+    """Kernels need the narrow codes both by column and by row. Until it is `completed`, it has only one."""
+
     codes: Codes
     labels: np.ndarray  # int32 [row], or uint8 [row, label] when a row may have several.
     weights: np.ndarray | None
@@ -53,7 +55,7 @@ class Rows:
         for chunk in chunks(len(frame), len(narrow) + len(wide)):
             binning.fill(schema.values(frame.iloc[chunk]), narrow, wide, chunk.start)
         terms = schema.terms(frame) if schema.n_terms else NO_TERMS
-        codes = Codes(narrow, wide, _transposed(narrow), *terms)
+        codes = Codes(narrow, wide, NO_ROWS, *terms)
         weights = None if weights is None else checked_weights(weights, len(frame))
         return cls(codes, np.require(schema.labels(y), requirements=["C", "W"]), weights, start)
 
@@ -61,16 +63,26 @@ class Rows:
     def join(cls, parts: Sequence[Rows]) -> Rows:
         if len(parts) == 1:
             return parts[0]
-        narrow, wide, by_row, starts, terms = zip(*(part.codes for part in parts), strict=True)
+        narrow, wide, by_row, starts, terms = zip(*(part.lean().codes for part in parts), strict=True)
         term_starts = np.cumsum(np.concatenate([starts[0][:1], *map(np.diff, starts)]))
         codes = Codes(np.hstack(narrow), np.hstack(wide), np.vstack(by_row), term_starts, np.hstack(terms))
         weights = [part.weights for part in parts if part.weights is not None]
         labels = np.concatenate([part.labels for part in parts])
         return cls(codes, labels, np.concatenate(weights) if weights else None, parts[0].start)
 
-    def __reduce__(self) -> tuple:
-        """Only one copy of the narrow codes travels."""
-        return _completed, (self.codes._replace(narrow=NO_ROWS), self.labels, self.weights, self.start)
+    def completed(self) -> Rows:
+        narrow, by_row = self.codes.narrow, self.codes.by_row
+        if narrow.shape == by_row.shape[::-1]:
+            return self
+        if by_row.shape == NO_ROWS.shape:
+            return replace(self, codes=self.codes._replace(by_row=_transposed(narrow)))
+        return replace(self, codes=self.codes._replace(narrow=_transposed(by_row)))
+
+    def lean(self) -> Rows:
+        """With one copy of the narrow codes."""
+        if self.codes.narrow.shape == NO_ROWS.shape:
+            return self
+        return replace(self, codes=self.codes._replace(by_row=NO_ROWS))
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -80,22 +92,21 @@ class Rows:
         return sum(array.nbytes for array in (*self.codes, self.labels, self.weights) if array is not None)
 
     def slice(self, start: int, stop: int) -> Rows:
-        return self.take(np.arange(start, min(stop, len(self))), self.start + start)
+        """A lean copy, from the codes by column."""
+        narrow = self.codes.narrow[:, start:stop].copy()
+        return self._part(np.arange(start, start + narrow.shape[1]), narrow, NO_ROWS, self.start + start)
 
-    def take(self, rows: np.ndarray, start: int = 0) -> Rows:
-        by_row = self.codes.by_row.take(rows, axis=0)
-        wide = self.codes.wide.take(rows, axis=1)
-        codes = Codes(NO_ROWS, wide, by_row, *_take_terms(self.codes, rows))
-        weights = None if self.weights is None else self.weights[rows]
-        return _completed(codes, self.labels[rows], weights, start)
+    def take(self, rows: np.ndarray) -> Rows:
+        """A lean copy, from the codes by row."""
+        return self._part(rows, NO_ROWS, self.codes.by_row.take(rows, axis=0), 0)
+
+    def _part(self, rows: np.ndarray, narrow: np.ndarray, by_row: np.ndarray, start: int) -> Rows:
+        codes = Codes(narrow, self.codes.wide.take(rows, axis=1), by_row, *_take_terms(self.codes, rows))
+        return Rows(codes, self.labels[rows], None if self.weights is None else self.weights[rows], start)
 
     def map_arrays(self, function: Callable[[np.ndarray], np.ndarray]) -> Rows:
         weights = None if self.weights is None else function(self.weights)
         return Rows(Codes(*map(function, self.codes)), function(self.labels), weights, self.start)
-
-
-def _completed(codes: Codes, labels: np.ndarray, weights: np.ndarray | None, start: int) -> Rows:
-    return Rows(codes._replace(narrow=_transposed(codes.by_row)), labels, weights, start)
 
 
 def _take_terms(codes: Codes, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

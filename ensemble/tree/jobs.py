@@ -70,6 +70,7 @@ def grow_and_graft(
 def _take(shard: Shard, order: Order) -> Piece:
     if order.action:
         order.action(shard)
+    reach.drop_spare(shard)
     reached: reach.Reach = shard.state["reach"]
     cases, spans = reached.cases, [reached.of(node) for node in order.nodes]
     rows, weights = (np.concatenate([array[span] for span in spans]) for array in (cases.rows, cases.weights))
@@ -77,13 +78,20 @@ def _take(shard: Shard, order: Order) -> Piece:
     return Piece(table, weights, np.array([span.stop - span.start for span in spans]))
 
 
-def _grow(binning: Binning, pieces: list[Piece], order: Order) -> Draft:
-    table, n_roots = Rows.join([piece.rows for piece in pieces]), len(order.nodes)
-    roots = np.concatenate([np.repeat(np.arange(n_roots, dtype=np.uint16), piece.counts) for piece in pieces])
-    by_root = np.argsort(roots, kind="stable")
+def _assemble(pieces: list[Piece]) -> tuple[Rows, np.ndarray, np.ndarray, np.ndarray]:
+    """One table, its cases' rows and weights node after node, and the nodes' bounds. Frees the pieces."""
+    counts = np.array([piece.counts for piece in pieces])
+    roots = np.concatenate([np.repeat(np.arange(len(each), dtype=np.uint16), each) for each in counts])
+    by_root = np.argsort(roots, kind="stable").astype(np.uint32)
     weights = np.concatenate([piece.weights for piece in pieces])[by_root]
-    bounds = np.r_[0, np.sum([piece.counts for piece in pieces], axis=0).cumsum()]
-    n_cases, most_codes = len(table), binning.most_codes
+    table = Rows.join([piece.rows for piece in pieces])
+    pieces.clear()
+    return table.completed(), by_root, weights, np.r_[0, counts.sum(axis=0).cumsum()]
+
+
+def _grow(binning: Binning, pieces: list[Piece], order: Order) -> Draft:
+    table, by_root, weights, bounds = _assemble(pieces)
+    n_cases, n_roots, most_codes = len(table), len(order.nodes), binning.most_codes
 
     cells = binning.layout.first_wide_cell * order.n_classes
     histograms = np.empty((min(_HISTOGRAM_SLOTS, HISTOGRAM_BYTES // (8 * cells)), cells), np.int64)
@@ -103,7 +111,8 @@ def _grow(binning: Binning, pieces: list[Piece], order: Order) -> Draft:
         notes = draft.notes[:n_roots]
         notes["start"], notes["stop"], notes["free"] = bounds[:-1], bounds[1:], n_cases
         if grow_subtrees(draft, n_roots, job, binning.layout, order.rules, *scratch):
-            return Draft(*(array.copy() for array in draft.trimmed()))
+            # Pruning the top needs the notes of the roots alone.
+            return Draft(*(array.copy() for array in draft.trimmed()._replace(notes=notes)))
         room *= 4
 
 
@@ -126,4 +135,4 @@ def _graft(draft: Draft, roots: np.ndarray, grown: Draft) -> None:
     tops = nodes[: len(roots)]
     tops["branch"], tops["share"] = draft.nodes["branch"][roots], draft.nodes["share"][roots]
     draft.nodes[roots] = tops
-    draft.totals[roots], draft.notes[roots] = grown.totals[: len(roots)], grown.notes[: len(roots)]
+    draft.totals[roots], draft.notes[roots] = grown.totals[: len(roots)], grown.notes

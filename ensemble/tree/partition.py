@@ -48,7 +48,7 @@ def arrange(
     blended = _codes_to_groups(nodes, subsets, node, groups)
     if node.children == 2 and not blended:
         spare.bounds[0] = 0
-        spare.bounds[1] = _halve(groups, rows, weights, spare.rows, spare.weights)
+        spare.bounds[1] = _halve(groups, rows, weights, spare.weights)
         spare.bounds[2] = len(rows)
     else:
         _sort_by_group(groups, node.children + 1, rows, weights, spare)
@@ -77,22 +77,18 @@ def _codes_to_groups(nodes: Records, subsets: np.ndarray, node: Record, groups: 
 
 
 @inlined
-def _halve(
-    sides: np.ndarray,
-    rows: np.ndarray,
-    weights: np.ndarray | None,
-    spare_rows: np.ndarray,
-    spare_weights: np.ndarray,
-) -> int:
+def _halve(sides: np.ndarray, rows: np.ndarray, weights: np.ndarray | None, spare_weights: np.ndarray) -> int:
+    """Rows that go right wait in the part of `sides` that has been read."""
     # Writes each case to both sides and advances only one: there is no branch to mispredict.
     left = right = np.uint64(0)
     for i in range(len(rows)):
-        rows[left] = spare_rows[right] = rows[i]
+        side = np.uint64(sides[i])
+        rows[left] = sides[right] = rows[i]
         if weights is not None:
             weights[left] = spare_weights[right] = weights[i]
-        right += np.uint64(sides[i])
-        left += np.uint64(1) - np.uint64(sides[i])
-    copy(spare_rows, rows[left:])
+        right += side
+        left += np.uint64(1) - side
+    copy(sides, rows[left:])
     if weights is not None:
         copy(spare_weights, weights[left:])
     return int(np.int64(left))

@@ -65,6 +65,12 @@ def divide(nodes: Records, subsets: np.ndarray, first: int, lightest: int, shard
         reach.cases = reach.cases._replace(rows=out[0], weights=out[1])
 
 
+def drop_spare(shard: Shard) -> None:
+    """Once no more is to be divided, subtree jobs can use that memory."""
+    for name in "spare codes", "spare rows", "spare weights":
+        shard.state.pop(name, None)
+
+
 def count_cases(shard: Shard, action: Action, nodes: np.ndarray) -> np.ndarray:
     action(shard)
     spans = shard.state["reach"].spans

@@ -118,9 +118,9 @@ class Holder:
         for X, y, weights in self._labelled(batch):
             rows = Rows.encode(schema, binning, X, y, weights, stop)
             del X, y  # Before the next partition is read.
-            for array in (*rows.codes._replace(by_row=None), rows.labels, rows.weights):
+            for array in (*rows.codes, rows.labels, rows.weights):
                 digest.update(b"" if array is None else array.ravel().data)
-            stop, size = stop + len(rows), size + rows.nbytes
+            stop, size = stop + len(rows), size + rows.nbytes + rows.codes.narrow.nbytes  # Once completed.
             waiting.append(rows)
             if sum(each.nbytes for each in waiting) > self._block_bytes:
                 self._keep(waiting)
@@ -199,7 +199,9 @@ class Holder:
         return [Span(*block.range, self._seat) for block in self._blocks]
 
     def _joined(self, spans: list[Span]) -> Rows:
-        return Rows.join(self._ask_all([(span.seat, "rows", span.start, span.stop) for span in spans]))
+        return Rows.join(
+            self._ask_all([(span.seat, "rows", span.start, span.stop) for span in spans])
+        ).completed()
 
     def _ask_all(self, questions: list[tuple]) -> list[Any]:
         """Peers work on their answers while this holder works on its own."""
@@ -227,8 +229,10 @@ class Holder:
     def finish(
         self, seats: list[Seat], take: Callable[..., Any], job: Any, finish: Callable[..., Any]
     ) -> Any:
-        taken = self._ask_all([(seat, "take", take, job) for seat in seats])
-        return finish(self.shards.binning, [piece for pieces in taken for piece in pieces], job)
+        pieces = [
+            piece for own in self._ask_all([(seat, "take", take, job) for seat in seats]) for piece in own
+        ]
+        return finish(self.shards.binning, pieces, job)
 
     def copy_table(self, spans: list[Span], binning: Binning) -> None:
         if self._whole is None:

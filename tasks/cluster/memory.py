@@ -144,11 +144,11 @@ class Block:
         return self.rows.start, self.rows.start + len(self.rows)
 
     def read(self, start: int, stop: int) -> Rows:
-        """These rows of the table, in memory."""
+        """These rows of the table, lean and in memory."""
         if (start, stop) != self.range:
             rows = self.rows.slice(start - self.rows.start, stop - self.rows.start)
         else:
-            rows = self.rows.map_arrays(np.copy) if self.disk else self.rows
+            rows = self.rows.lean().map_arrays(np.copy) if self.disk else self.rows.lean()
         if self.disk:
             self.disk.release()
         return rows
