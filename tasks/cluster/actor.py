@@ -93,8 +93,8 @@ class HolderActor:
                 on_idle = partial(self._line.check, attempt)
                 branches = self._branches = Branches(self._line, attempt, below, on_idle)
             if leads:
-                task, *args = pickle.loads(request)
-                return task(Leader(*run("surroundings"), branches, run), *args)
+                (task, *args), (binning, threads) = pickle.loads(request), run("surroundings")
+                return task(Leader(binning, threads, branches, run), *args)
             return branches.total(request, lambda: run(*pickle.loads(request)))
 
         return outcome(answer)

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from unittest import mock
 
 import dask.config
 import dask.dataframe as dd
@@ -24,6 +25,7 @@ from hedgerow.ensemble import (
 from hedgerow.ensemble.errors import DataError, SettingsError
 from hedgerow.tasks import fit, map_partitions
 from hedgerow.tasks.cluster import table as table_module
+from hedgerow.tasks.cluster.wire import Wire
 
 LEARNERS = ["c45", "bagging", "adaboost", "real"]
 
@@ -138,6 +140,20 @@ def test_early_stopping_is_one_decision(cluster, table, files):
     expected = digest_in_memory(model, table)
     assert len(model.committees_[0].trees) < 60
     assert fit(model, files, "y", client=cluster.resize(3)).digest_ == expected
+
+
+@pytest.mark.parametrize("groups", [None, 2])
+def test_a_round_is_one_trip_from_the_driver(cluster, table, files, groups):
+    model, trips = learner("real").set_params(label_groups=groups), []
+    expected = digest_in_memory(model, table)
+
+    def progress(stage, done, total):
+        if stage == "trees" and done:
+            trips.append(send.call_count)
+
+    with mock.patch.object(Wire, "send", autospec=True, side_effect=Wire.send) as send:
+        assert fit(model, files, "y", client=cluster.resize(3), progress=progress).digest_ == expected
+    assert np.diff(trips).tolist() == [1] * 5
 
 
 def test_through_the_scheduler_when_workers_are_out_of_reach(cluster, files, undisturbed):
