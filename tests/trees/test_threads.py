@@ -1,5 +1,6 @@
 import gc
 import threading
+import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -36,6 +37,22 @@ def test_an_error_is_raised_once_every_thread_is_done(failing):
         threads.map(work, range(3))
     assert len(done) == 2
     assert threads.map(str, range(3)) == ["0", "1", "2"]
+
+
+def test_many_items_keep_their_order():
+    assert Threads(3).map(str, range(1000)) == list(map(str, range(1000)))
+
+
+def test_an_error_leaves_the_waiting_items_undone():
+    threads, done = Threads(2), []
+
+    def work(item):
+        time.sleep(0.01)
+        done.append(1 / item)
+
+    with pytest.raises(ZeroDivisionError):
+        threads.map(work, range(1000))
+    assert len(done) < 999
 
 
 def test_a_partner_keeps_no_table_and_ends_with_its_owner():
