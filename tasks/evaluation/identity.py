@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 
 from ...ensemble.schema import Survey
-from ..reading.partition import with_plain_strings
 from .labels import Target
 
 HEAD_ROWS = 10_000
@@ -21,7 +20,7 @@ def identifying_columns(table: Any, target: Target, column_types: Mapping[str, s
     """
     parts, n_rows = [], 0
     for partition in table.partitions:
-        parts.append(with_plain_strings(partition.read_compact().head(HEAD_ROWS - n_rows)))
+        parts.append(partition.head(HEAD_ROWS - n_rows))
         if (n_rows := n_rows + len(parts[-1])) == HEAD_ROWS:
             break
     head = pd.concat(parts).drop(columns=[*target.columns, target.weight], errors="ignore")

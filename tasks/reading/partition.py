@@ -31,6 +31,10 @@ class Partition:
         """As `read`, but strings may come as Arrow dictionaries, which are smaller and quicker to encode."""
         return self._frame(self.typed_columns())
 
+    def head(self, n_rows: int) -> pd.DataFrame:
+        """The first rows of `read`. Most formats need not parse the rest."""
+        return with_plain_strings(self._frame(self._typed(self.piece.head(n_rows))).head(n_rows))
+
     def read_with_verbatim(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """`read_compact`, and the same with each cell as the file has it: "007", "1.50" and "NA" stay so."""
         cells, verbatim = self.piece.load_with_verbatim(self.types)

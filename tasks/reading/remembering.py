@@ -8,7 +8,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .partition import Partition
+import pandas as pd
+
+from .partition import Partition, with_plain_strings
 from .shelf import Shelf
 from .source import TableSource
 
@@ -47,6 +49,11 @@ def reading_ahead(table: TableSource) -> Iterator[None]:
 class _Remembering(Partition):
     shelf: Shelf
     number: int
+
+    def head(self, n_rows: int) -> pd.DataFrame:
+        if self.shelf.memory == 0:
+            return super().head(n_rows)
+        return with_plain_strings(self.read_compact().head(n_rows))  # The rest will be wanted here too.
 
     def typed_columns(self) -> dict[str, Any]:
         if not (columns := self.shelf.parsed.get(self.number)):

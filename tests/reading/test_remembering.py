@@ -3,13 +3,13 @@ import time
 
 import pandas as pd
 import pytest
-from dask_cluster import wait_until
+from dask_cluster import noisy_table, wait_until
 from table_files import saved
 
 from hedgerow.ensemble.errors import DataError
 from hedgerow.tasks.evaluation.holdout import Holdout
 from hedgerow.tasks.evaluation.sides import sides_of
-from hedgerow.tasks.reading import open_table, pieces, remembering, shelf
+from hedgerow.tasks.reading import open_table, pieces, remembering, shelf, write_table
 
 TEXT = "size,colour\n1.5,red\n,green\n3,red\n"
 
@@ -40,6 +40,14 @@ def test_nothing_is_kept_beyond_the_budget(tmp_path, monkeypatch):
 def split_file(tmp_path, monkeypatch):
     monkeypatch.setattr(pieces, "PIECE_BYTES", 100_000)
     return saved(tmp_path, "size,colour\n" + "".join(f"{row / 8},c{row % 7}\n" for row in range(40_000)))
+
+
+@pytest.mark.parametrize("here", [False, True])
+@pytest.mark.parametrize("suffix", ["csv", "csv.gz", "parquet", "jsonl"])
+def test_a_head_is_the_first_rows_wherever_the_table_is_kept(tmp_path, suffix, here):
+    write_table([noisy_table(30_000)], path := tmp_path / f"rows.{suffix}")
+    (partition,) = remembering.remembering(open_table(path), here).partitions
+    pd.testing.assert_frame_equal(partition.head(100), partition.read().head(100))
 
 
 def sizes(table):
