@@ -1,4 +1,4 @@
-"""Steps and bytes of a boosting round on 1 to 8 workers, as the kernel counted them on the sockets."""
+"""The driver's trips in a boosting round on 1 to 8 workers, and the bytes that the kernel counted."""
 
 import argparse
 import os
@@ -43,16 +43,16 @@ def drive(address: str, method: str, folder: str, pipe: Connection) -> None:
 
     def progress(stage: str, done: int, total: int) -> None:
         if stage == "trees" and done in (1, total):
-            marks.append((done, steps.call_count, socket_bytes()))
+            marks.append((done, trips.call_count, socket_bytes()))
 
     with (
         open_cluster(address) as client,
-        mock.patch.object(DaskShards, "sum", autospec=True, side_effect=DaskShards.sum) as steps,
+        mock.patch.object(DaskShards, "nearby", autospec=True, side_effect=DaskShards.nearby) as trips,
     ):
         digest = fit(MODELS[method](), folder, "y", client=client, progress=progress).digest_
-    rounds, n_steps, traffic = (last - first for first, last in zip(marks[0], marks[-1], strict=True))
+    rounds, n_trips, traffic = (last - first for first, last in zip(marks[0], marks[-1], strict=True))
     pipe.send(
-        (os.getpid(), n_steps / rounds, Counter({key: n / rounds for key, n in traffic.items()}), digest)
+        (os.getpid(), n_trips / rounds, Counter({key: n / rounds for key, n in traffic.items()}), digest)
     )
 
 
@@ -63,7 +63,7 @@ def main() -> None:
     parser.add_argument("--workers", type=int, nargs="+", default=range(1, 9))
     options = parser.parse_args()
 
-    print("| Workers | Steps | Driver sends | Driver receives | Most a worker receives | All send | Digest |")
+    print("| Workers | Trips | Driver sends | Driver receives | Most a worker receives | All send | Digest |")
     cluster, (ours, theirs) = Cluster(), Pipe()
     with tempfile.TemporaryDirectory() as folder:
         write_generated(folder, options.rows, 125_000)
@@ -72,7 +72,7 @@ def main() -> None:
             process = start_process(drive, cluster.address, options.method, folder, theirs)
             process.join()
             assert process.exitcode == 0
-            driver, steps, traffic, digest = ours.recv()
+            driver, trips, traffic, digest = ours.recv()
             workers = [worker.pid for worker in cluster.workers]
             sizes = [
                 traffic[driver, "sent"],
@@ -80,7 +80,7 @@ def main() -> None:
                 max(traffic[pid, "received"] for pid in workers),
                 sum(traffic[pid, "sent"] for pid in workers),
             ]
-            cells = [str(count), f"{steps:.1f}", *(f"{size / 1e6:.2f} MB" for size in sizes), digest[:8]]
+            cells = [str(count), f"{trips:.1f}", *(f"{size / 1e6:.2f} MB" for size in sizes), digest[:8]]
             print(f"| {' | '.join(cells)} |", flush=True)
     cluster.close()
 
