@@ -46,4 +46,10 @@ def read_header(rows: Sequence[Sequence[str]], options: ReadOptions, where: str)
             f"{where}: row {index + 1} should name the columns, but holds {number}. "
             "Set header to false to call them x0, x1 and so on, or to true if these are their names."
         )
-    return names, index + 1
+    return names, index + 1 + any(map(_is_underline, rows[index + 1 : index + 2]))
+
+
+def _is_underline(row: Sequence[str]) -> bool:
+    """As SQL consoles write one. A row of one or two dashes a cell is a row of missing values."""
+    cells = [cell.strip() for cell in row if cell.strip()]
+    return len(cells) > 1 and set("".join(cells)) == {"-"} and max(map(len, cells)) > 2

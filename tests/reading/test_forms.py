@@ -5,6 +5,7 @@ import csv
 import gzip
 import io
 import lzma
+import re
 import zipfile
 
 import pandas as pd
@@ -62,6 +63,7 @@ FORMS = {
     "title": "Customers, by plan\n\n" + CLEAN,
     "padded title": "Customers,,,,,,,\nExported,2024-01-05,,,,,,\n,,,,,,,\n" + CLEAN,
     "title, semicolons and decimal commas": "Kunden, Stand Mai\n" + as_csv(sep=";", decimal=","),
+    "underlined header": HEADER + re.sub(r"[^,\n]", "-", HEADER) + "".join(LINES),
     "empty rows": "\n" + HEADER + "\n   \n,,,,,,,\n".join(LINES) + "\n\n",
     "rows of commas": HEADER + ",,,,,,,\n".join(LINES),
     "spaces": CLEAN.replace(",", " , "),
