@@ -70,7 +70,7 @@ class HolderActor:
 
     async def relay(self, attempt: int, below: Sequence[Seat], leads: bool, request: bytes) -> bytes:
         return await asyncio.wrap_future(
-            self._jobs.submit(lambda: packed(self._relay(attempt, below, leads, request)))
+            self._jobs.submit(lambda: packed(self._relay(attempt, below, leads, pickle.loads(request))))
         )
 
     def relay_on_wire(self, comm: Any, attempt: int, below: Sequence[Seat], leads: bool) -> None:
@@ -84,7 +84,7 @@ class HolderActor:
 
         threading.Thread(target=relay_until_closed, name="hedgerow-steps", daemon=True).start()
 
-    def _relay(self, attempt: int, below: Sequence[Seat], leads: bool, request: bytes) -> Any:
+    def _relay(self, attempt: int, below: Sequence[Seat], leads: bool, request: list[Any]) -> Any:
         """Runs a step here and on the holders below. The leader runs a whole task instead."""
 
         def answer() -> Any:
@@ -93,9 +93,9 @@ class HolderActor:
                 on_idle = partial(self._line.check, attempt)
                 branches = self._branches = Branches(self._line, attempt, below, on_idle)
             if leads:
-                (task, *args), (binning, threads) = pickle.loads(request), run("surroundings")
+                (task, *args), (binning, threads) = unframed(request), run("surroundings")
                 return task(Leader(binning, threads, branches, run), *args)
-            return branches.total(request, lambda: run(*pickle.loads(request)))
+            return branches.total(request, lambda: run(*unframed(request)))
 
         return outcome(answer)
 

@@ -14,6 +14,7 @@ from distributed.comm.core import connect
 
 from ...ensemble.shards import add
 from .line import Line, lost
+from .packing import packed
 from .spans import Seat, divide
 from .wire import Wire, can_wire
 
@@ -28,7 +29,7 @@ class Branches:
         groups = [seats[start:stop] for start, stop in divide(0, len(seats), [1] * _FAN_OUT) if start < stop]
         self._branches = [Branch(line, attempt, group, on_idle) for group in groups]
 
-    def total(self, request: bytes, own: Callable[[], Any]) -> Any:
+    def total(self, request: list[Any], own: Callable[[], Any]) -> Any:
         """The sum, in order, of this holder's own answer and those from below."""
         for branch in self._branches:
             branch.send(request)
@@ -67,11 +68,11 @@ class Branch:
         is_direct = can_wire(self._seat.address) and not line.proxy
         self._wire: Wire | None = self._await(line.start(attempt, self._open_wire())) if is_direct else None
 
-    def send(self, request: bytes) -> None:
+    def send(self, request: list[Any]) -> None:
         if self._wire:
             self._on_wire(self._wire.send, request)
         else:
-            call = self._line.call(self._seat, "relay", *self._place, request)
+            call = self._line.call(self._seat, "relay", *self._place, packed(request))
             self._call = self._line.start(self._attempt, call)
 
     def receive(self) -> Any:

@@ -14,7 +14,7 @@ from .branches import result_of
 from .errors import WorkersJoined
 from .leader import Leader
 from .memory import Room
-from .packing import packed
+from .packing import forwardable
 from .spans import Seat
 from .table import Layout
 
@@ -41,7 +41,7 @@ class DaskShards:
         if min(len(self._team.threads), self._useful) > len(self._seats) and self._may_start_again():
             raise WorkersJoined
         self._team.watch()
-        self._leader.send(packed((task, *args)))
+        self._leader.send(forwardable((task, *args)))
         return result_of(self._leader.receive())
 
     def regroup(

@@ -199,9 +199,8 @@ class Holder:
         return [Span(*block.range, self._seat) for block in self._blocks]
 
     def _joined(self, spans: list[Span]) -> Rows:
-        return Rows.join(
-            self._ask_all([(span.seat, "rows", span.start, span.stop) for span in spans])
-        ).completed()
+        questions = [(span.seat, "rows", span.start, span.stop) for span in spans]
+        return Rows.join(self._ask_all(questions)).completed()
 
     def _ask_all(self, questions: list[tuple]) -> list[Any]:
         """Peers work on their answers while this holder works on its own."""
@@ -229,9 +228,8 @@ class Holder:
     def finish(
         self, seats: list[Seat], take: Callable[..., Any], job: Any, finish: Callable[..., Any]
     ) -> Any:
-        pieces = [
-            piece for own in self._ask_all([(seat, "take", take, job) for seat in seats]) for piece in own
-        ]
+        questions = [(seat, "take", take, job) for seat in seats]
+        pieces = [piece for answer in self._ask_all(questions) for piece in answer]  # `finish` may free them.
         return finish(self.shards.binning, pieces, job)
 
     def copy_table(self, spans: list[Span], binning: Binning) -> None:

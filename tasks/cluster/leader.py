@@ -8,7 +8,7 @@ from ...ensemble.encoding.binning import Binning
 from ...ensemble.shards import Result
 from ...ensemble.threads import Threads
 from .branches import Branches
-from .packing import packed
+from .packing import forwardable
 
 
 @dataclass
@@ -25,4 +25,4 @@ class Leader:
         return self._everywhere("collect", step, args)
 
     def _everywhere(self, *request: Any) -> Any:
-        return self.below.total(packed(request), lambda: self.run_here(*request))
+        return self.below.total(forwardable(request), lambda: self.run_here(*request))

@@ -15,6 +15,14 @@ def packed(message: Any) -> bytes:
     return dumps(message, protocol=5)
 
 
+def forwardable(request: Any) -> list[Any]:
+    """Frames for a wire, on which large arrays are passed on without a copy. Small ones share one write."""
+    buffers: list[pickle.PickleBuffer] = []
+    head = dumps(request, protocol=5, buffer_callback=buffers.append)
+    views = (buffer.raw() for buffer in buffers)
+    return [head, *(np.asarray(view) if view.nbytes >= _LARGE_BYTES else bytearray(view) for view in views)]
+
+
 def framed(answer: Any) -> list[Any]:
     """A pickle and its large tables of codes, which Dask sends without a copy. Bytes need no alignment."""
     codes: list[np.ndarray] = []

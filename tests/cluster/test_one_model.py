@@ -201,6 +201,19 @@ def test_bad_input_is_named(cluster, table, files, on_cluster):
 
 
 @pytest.mark.parametrize("direct", [True, False])
+def test_large_trees_reach_every_worker(cluster, direct):
+    random = np.random.default_rng(0)
+    noise = pd.DataFrame(random.normal(size=(120_000, 3)), columns=list("abc"))
+    noise["y"] = random.integers(10, size=len(noise))
+    model = AdaBoostClassifier(C45Classifier(prune=False, mdl_correction=False), 2)
+    expected = digest_in_memory(model, noise)
+    assert model.committees_[0].trees[0].nodes.nbytes > 2**20
+    cluster.resize(4)
+    with Client(cluster.address, direct_to_workers=direct, set_as_default=False) as client:
+        assert fit(model, noise, "y", client=client).digest_ == expected
+
+
+@pytest.mark.parametrize("direct", [True, False])
 def test_large_answers_arrive_as_kernels_need_them(cluster, table, direct):
     def arrays(frame):
         random = np.random.default_rng(0)
