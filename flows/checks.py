@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from ..ensemble.errors import DataError
+from ..ensemble.schema.cells import evened
 from ..tasks.evaluation.holdout import Holdout
 from ..tasks.evaluation.profile import changed_types
 from .settings import CheckSettings, Settings
@@ -42,8 +43,9 @@ def check_profile(champion: dict[str, Any], profile: dict[str, Any], settings: S
 def _losses(earlier: dict[str, Any], later: dict[str, Any], limits: CheckSettings) -> Iterator[str]:
     if later["rows"] < limits.min_rows_share * earlier["rows"]:
         yield f"labelled rows fell from {earlier['rows']:,} to {later['rows']:,} (checks.min_rows_share)"
+    present = {evened(name) for name, rows in later["classes"].items() if rows}
     for name, rows in earlier["classes"].items():
-        if rows and not later["classes"].get(name) and not limits.allow_vanished_classes:
+        if rows and evened(name) not in present and not limits.allow_vanished_classes:
             yield f"class {name!r} had {rows:,} rows and has vanished (checks.allow_vanished_classes)"
     before, after = _missing_shares(earlier), _missing_shares(later)
     for what, share in after.items():

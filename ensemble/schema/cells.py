@@ -104,6 +104,15 @@ class Lookup:
         return found.take(codes)
 
 
+def without_look_alikes(texts: list[str]) -> tuple[str, ...]:
+    """One of the texts that differ only in how they are stored. A lookup finds it for the others."""
+    chosen = {evened(text): text for text in texts} | {text: text for text in texts if evened(text) == text}
+    if len(chosen) == len(texts):
+        return tuple(texts)
+    kept, lookup = set(chosen.values()), Lookup(list(chosen.values()))
+    return tuple(text for text in texts if text in kept or lookup.find(text) < 0)
+
+
 def factorize(cells: pd.Series) -> tuple[np.ndarray, list]:
     """Each cell's index in a list of the distinct values; -1 where it is missing."""
     if isinstance(cells.array, pd.Categorical):

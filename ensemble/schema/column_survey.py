@@ -13,14 +13,13 @@ from .cells import (
     LEADING_ZERO,
     NUMBER,
     CellTypeError,
-    Lookup,
-    evened,
     factorize,
     holds_strings,
     parse_iso_dates,
     text_of,
     to_strings,
     type_of,
+    without_look_alikes,
     without_marks,
 )
 from .columns import Column
@@ -46,15 +45,6 @@ def are_strays(numbers: np.ndarray, words: np.ndarray) -> bool:
     n_numbers, n_words = numbers.sum(), words.sum()
     is_rare = n_words <= max(1, n_numbers / 100)
     return bool((is_rare and n_numbers > n_words) or (len(words) <= 3 and len(numbers) > 20))
-
-
-def _without_look_alikes(texts: list[str]) -> tuple[str, ...]:
-    """One of the texts that differ only in how they are stored. A lookup finds it for the others."""
-    chosen = {evened(text): text for text in texts} | {text: text for text in texts if evened(text) == text}
-    if len(chosen) == len(texts):
-        return tuple(texts)
-    kept, lookup = set(chosen.values()), Lookup(list(chosen.values()))
-    return tuple(text for text in texts if text in kept or lookup.find(text) < 0)
 
 
 @dataclass(frozen=True)
@@ -115,7 +105,7 @@ class ColumnSurvey:
             terms = choose_terms(distinct.values, distinct.counts)
             return Column(self.name, kind, "text", terms=terms) if terms else "text in which no word recurs"
         if distinct.is_complete:
-            categories = _without_look_alikes(sorted(distinct.values.to_pylist()))
+            categories = without_look_alikes(sorted(distinct.values.to_pylist()))
             return Column(self.name, kind, value_type, categories) if categories else "empty"
         too_many = f"more than {limits.MAX_CATEGORIES:,} different values"
         if self.kind:

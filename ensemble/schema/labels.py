@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import DataError
-from .cells import Lookup, factorize, text_of
+from .cells import Lookup, factorize, text_of, without_look_alikes
 from .frames import names_of
 from .limits import MAX_CLASSES, check_limit
 
@@ -125,17 +125,19 @@ class LabelSurvey:
         """The classes seen, in tie order."""
         if self.multi_label:
             return self.seen
-        count = len(self.seen)
+        spelt = one_per_spelling(self.seen)
+        seen = tuple(spelt[text] for text in without_look_alikes(list(spelt)))
+        count = len(seen)
         if count == 1:
-            raise DataError(f"{self.name} has only 1 class, {self.seen[0]!r}. Training needs at least two.")
+            raise DataError(f"{self.name} has only 1 class, {seen[0]!r}. Training needs at least two.")
         if self.declared is not None:
             place = {text: index for index, text in enumerate(one_per_spelling(self.declared))}
-            return tuple(sorted(self.seen, key=lambda value: place.get(text_of(value), len(place))))
+            return tuple(sorted(seen, key=lambda value: place.get(text_of(value), len(place))))
         if self.dtype != "object" and (count > max(20, n_rows / 2) or count > max(100, n_rows / 10)):
             raise _continuous(self.name, f"has {count:,} different numbers in {n_rows:,} rows")
         if count > max(100, 0.9 * n_rows):
             raise DataError(f"{self.name} looks like an identifier: {count:,} values in {n_rows:,} rows.")
-        return self.seen
+        return seen
 
 
 def _dtype_name(dtype: Any) -> str:

@@ -17,7 +17,7 @@ from ...ensemble.randomness import spread_sample
 from ...ensemble.schema import as_frame, text_of
 from ...ensemble.schema.labels import as_labels
 from ...tasks.evaluation.cross_validation import OutOfFold
-from ...tasks.evaluation.labels import Answers, Target, class_numbers
+from ...tasks.evaluation.labels import Answers, Target, class_numbers, joined_classes
 from ...tasks.evaluation.metrics import summarize
 from ...tasks.evaluation.tally import Tally, Truth
 
@@ -64,7 +64,7 @@ def measure(model: Any, test: Rows) -> dict[str, Any]:
     if model.schema_.multi_label:
         target, labels = Target(tuple(classes)), model.schema_.labels(labels)
     else:
-        target, classes = Target(("",)), list(dict.fromkeys([*classes, *map(text_of, labels.unique())]))
+        target, classes = Target(("",)), joined_classes(classes, map(text_of, labels.unique()))
     identities = np.arange(len(test), dtype=np.uint64)
     truth = Truth(target.marks(labels, classes), np.ones(len(test)), identities, target.multi_label)
     return summarize(Tally.of(truth, Answers.of(model, test.X, target, classes)), classes)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
 from typing import Any
@@ -14,12 +14,13 @@ import pandas as pd
 
 from ...ensemble.errors import DataError
 from ...ensemble.schema import text_of
+from ...ensemble.schema.cells import without_look_alikes
 from ...ensemble.schema.labels import LabelSurvey
 from .. import map_partitions
 from ..reading import Partition, TableSource
 from ..reading.partition import with_plain_strings
 from .holdout import Holdout, Timeline, moments
-from .labels import Target
+from .labels import Target, class_numbers
 
 FEW_ROWS = 1000  # below this, a holdout would cost too much of the table and say too little
 SAMPLE_ROWS = 10_000
@@ -90,7 +91,14 @@ def take_census(table: TableSource, target: Target, holdout: Holdout, client: An
     census = add_up(Census.of, table.read_by(Partition.read_compact), client, target, holdout)
     if not census.n_rows:
         raise DataError(f"no row has a label in {', '.join(map(repr, target.columns))}")
-    return census
+    return census if target.multi_label else replace(census, classes=_merge_look_alikes(census.classes))
+
+
+def _merge_look_alikes(counts: Counter[str]) -> Counter[str]:
+    names, merged = without_look_alikes(sorted(counts)), Counter[str]()
+    for number, count in zip(class_numbers(list(counts), names), counts.values(), strict=True):
+        merged[names[number]] += count
+    return merged
 
 
 def _count_classes(labels: Any, target: Target) -> Counter[str]:

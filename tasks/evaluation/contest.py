@@ -13,7 +13,7 @@ from ...ensemble.schema import text_of
 from .cross_validation import OutOfFold, independent_units
 from .hashing import hash_rows, tell_apart
 from .holdout import Holdout
-from .labels import Answers, Target
+from .labels import Answers, Target, joined_classes
 from .metrics import contrast, estimate_skill, summarize
 from .tally import Tally, Truth, cross_count
 
@@ -97,8 +97,8 @@ class Contest:
         champion: Contestant | None = None,
     ) -> Contest:
         """The table's classes are joined by any that only a model knows."""
-        known = [*challenger.classes, *classes, *(champion.classes if champion else ())]
-        return cls(target, list(dict.fromkeys(known)), challenger, champion)
+        others = [*classes, *(champion.classes if champion else ())]
+        return cls(target, joined_classes(challenger.classes, others), challenger, champion)
 
     def judge(self, frame: pd.DataFrame) -> Result:
         rows, labels, weights, _ = self.target.split(frame)

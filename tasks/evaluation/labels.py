@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,13 +10,22 @@ import numpy as np
 import pandas as pd
 
 from ...ensemble.schema import text_of
+from ...ensemble.schema.cells import evened
 from ...ensemble.schema.labels import label_matrix
 from ..labelled import split_target
 
 
 def class_numbers(labels: Any, classes: Sequence[str]) -> np.ndarray:
     codes, distinct = pd.factorize(pd.Series(labels))
-    return pd.Index(classes).get_indexer([text_of(label) for label in distinct])[codes]
+    numbers = {spell(name): i for spell in (evened, str) for i, name in enumerate(classes)}
+    found = [numbers.get(text, numbers.get(evened(text), -1)) for text in map(text_of, distinct)]
+    return np.array(found, np.intp)[codes]
+
+
+def joined_classes(own: Sequence[str], others: Iterable[str]) -> list[str]:
+    """A model's classes, and then those of the others that look like none before them."""
+    known = set(map(evened, own))
+    return [*own, *{evened(name): name for name in others if evened(name) not in known}.values()]
 
 
 @dataclass(frozen=True)
@@ -65,7 +74,9 @@ class Answers:
     def renamed(self, own: Sequence[str], classes: Sequence[str]) -> Answers:
         """The same answers with a column for each of `classes`, which include their `own`."""
         answers = Answers.blank(len(self.chosen), len(classes))
-        answers[:, class_numbers(own, classes)] = self
+        for source, target in enumerate(class_numbers(own, classes)):  # Look-alikes may share a target.
+            answers.chosen[:, target] |= self.chosen[:, source]
+            answers.probabilities[:, target] += self.probabilities[:, source]
         return answers
 
     def __getitem__(self, rows: Any) -> Answers:

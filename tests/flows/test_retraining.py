@@ -291,3 +291,17 @@ def test_the_loser_of_a_race_is_gated_again(train, rival, status):
     customers(5000).to_csv("churn.csv", index=False)
     outcome = race("churn.csv", lambda: train(None, *rival))
     assert (outcome["status"], outcome["decision"]["comparison"]["champion"]) == (status, 1)
+
+
+@pytest.mark.parametrize("n_rows", [600, 3000])
+@pytest.mark.parametrize("step", [1, 3])
+def test_a_class_is_the_same_however_its_accents_are_stored(train, monkeypatch, n_rows, step):
+    monkeypatch.setenv("HEDGEROW_REPORT__ENABLED", "true")
+    table = customers(n_rows).replace({"yes": "r\xe9sili\xe9"})
+    first = train(table)
+    table.loc[::step, "churned"] = table.churned[::step].str.normalize("NFD")
+    second = train(table)
+    assert len(second["metrics"]["classes"]) == len(second["profile"]["classes"]) == 2
+    assert second["metrics"]["confusion"] == first["metrics"]["confusion"]
+    assert second["decision"]["comparison"]["flipped"]["rows"] == 0
+    assert command_json("evaluate", "churn@1", "churn.csv")["metrics"] == first["metrics"]

@@ -113,3 +113,9 @@ def test_training_takes_look_alikes_for_one_category():
     mixed.iloc[:12] = pd.DataFrame({"shop": ["cafe\u0301", "a\xa0b", "bar"] * 4})
     y = [0, 1, 2] * 20
     assert C45Classifier().fit(mixed, y).digest_ == C45Classifier().fit(clean, y).digest_
+
+
+def test_training_takes_look_alikes_for_one_class():
+    X, clean = pd.DataFrame({"size": range(60)}), ["caf\xe9"] * 30 + ["a b"] * 30
+    mixed = ["cafe\u0301", *clean[1:-1], "a\xa0b"]
+    assert C45Classifier().fit(X, mixed).digest_ == C45Classifier().fit(X, clean).digest_
