@@ -1,8 +1,13 @@
 """Compiles the kernels once for a machine, however many processes start at the same time."""
 
 import hashlib
+import os
+import subprocess
 import sys
+import tempfile
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import numba
@@ -17,7 +22,8 @@ _lock = threading.RLock()
 _started = False
 
 
-def compile_kernels() -> None:
+def compile_kernels(may_share: bool = True) -> None:
+    """Sharing the work with a second process takes another 450 MB for a while."""
     global _started
     with _lock:
         if _started:
@@ -33,7 +39,7 @@ def compile_kernels() -> None:
                     "Compiling Hedgerow's kernels. This happens once, and takes under a minute.",
                     file=sys.stderr,
                 )
-                _use_every_kernel()
+                _use_every_kernel(may_share and Threads(-1).count > 1)
                 done.touch()
 
 
@@ -47,15 +53,47 @@ def _installation() -> str:
     return hashlib.sha256(repr((sources, target, sys.version_info[:2])).encode()).hexdigest()[:16]
 
 
-def _use_every_kernel() -> None:
+def _use_every_kernel(may_share: bool) -> None:
     from . import AdaBoostClassifier, C45Classifier, RankBoost, RealAdaBoostClassifier
 
-    X = np.arange(120.0).reshape(60, 2)
-    X[::7, 0] = np.nan
-    y = np.arange(60) // 20
+    X, y = _tiny_table()
+    subtrees = CACHE / fingerprint(Path(__file__).with_name("tree") / "subtree.py")
+    with _c45_compiling_elsewhere() if may_share and not any(subtrees.glob("*")) else nullcontext():
+        RealAdaBoostClassifier(n_estimators=1).fit(X, y)
+        RealAdaBoostClassifier(n_estimators=1).fit(X.astype(np.float32), y % 2)
+        RankBoost(1).fit(X, y)
+        Threads(2).map(abs, [0, 0])
     C45Classifier().fit(X, y).predict(X)
     AdaBoostClassifier(C45Classifier(subtree_rows=10), 2, resample=True).fit(X[:, :1], y)
-    RealAdaBoostClassifier(n_estimators=1).fit(X, y)
-    RealAdaBoostClassifier(n_estimators=1).fit(X.astype(np.float32), y % 2)
-    RankBoost(1).fit(X, y)
-    Threads(2).map(abs, [0, 0])
+
+
+def _tiny_table() -> tuple[np.ndarray, np.ndarray]:
+    X = np.arange(120.0).reshape(60, 2)
+    X[::7, 0] = np.nan
+    return X, np.arange(60) // 20
+
+
+@contextmanager
+def _c45_compiling_elsewhere() -> Iterator[None]:
+    """A process compiles one kernel at a time. Two with one cache could mix up a kernel's versions."""
+    with tempfile.TemporaryDirectory(dir=CACHE) as own_cache:
+        command = [sys.executable, "-Pc", f"import {__name__} as module; module._compile_c45()"]
+        environment = os.environ | {"NUMBA_CACHE_DIR": own_cache}
+        with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as helper:
+            try:
+                yield
+                helper.wait()
+            finally:
+                helper.kill()
+        for module in Path(own_cache).glob("*/*/*"):
+            with suppress(OSError):  # It replaces only an empty folder. What is lacking is compiled here.
+                module.rename(CACHE / module.name)
+
+
+def _compile_c45() -> None:
+    from . import C45Classifier
+
+    global _started
+    _started = True
+    for subtree_rows in 10, 100:
+        C45Classifier(subtree_rows=subtree_rows).fit(*_tiny_table())

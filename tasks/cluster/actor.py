@@ -46,7 +46,7 @@ class HolderActor:
         if version != code_version():
             raise ClusterError(f"it has Hedgerow {code_version()}, and the driver has {version}")
         check_access(urls)
-        compile_kernels()
+        compile_kernels(may_share=False)  # A worker's memory is rationed.
         reuse_freed_memory()
         worker: Any = get_worker()
         _accept_wires(worker)
