@@ -45,7 +45,8 @@ class Shard:
     def scratch(self, name: str, size: int, dtype: DTypeLike) -> np.ndarray:
         """An array that is reused from step to step, since fresh memory is slow to touch."""
         if name not in self.state or len(self.state[name]) < size:
-            self.state[name] = aligned(self.zeros, size + size // 16 * (name in self.state), dtype)
+            headroom = size // 16 if name in self.state else 0  # One that has grown may grow again.
+            self.state[name] = aligned(self.zeros, size + headroom, dtype)
         return self.state[name][:size]
 
 

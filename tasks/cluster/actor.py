@@ -127,7 +127,7 @@ class _Gate:
 
 
 def _wake_gently() -> None:
-    """On one machine, a thread woken by a step would take the driver's core before the others have theirs."""
+    """On one machine, a thread woken by a step would take the sender's core before the others have theirs."""
     with suppress(AttributeError, OSError):  # Only Linux has this policy, and a sandbox may forbid it.
         os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 

@@ -46,7 +46,8 @@ def read_header(rows: Sequence[Sequence[str]], options: ReadOptions, where: str)
             f"{where}: row {index + 1} should name the columns, but holds {number}. "
             "Set header to false to call them x0, x1 and so on, or to true if these are their names."
         )
-    return names, index + 1 + any(map(_is_underline, rows[index + 1 : index + 2]))
+    is_underlined = index + 1 < len(rows) and _is_underline(rows[index + 1])
+    return names, index + (2 if is_underlined else 1)
 
 
 def _is_underline(row: Sequence[str]) -> bool:
