@@ -1,5 +1,7 @@
 """The rounds of Schapire and Singer's AdaBoost.MH: one tree each, whose leaves score every label."""
 
+import math
+import time
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -27,6 +29,7 @@ from .label_weights import LARGEST_EXPONENT, Loss
 _HISTOGRAM_TOTAL = 2.0**30  # Half of what fits, which leaves room for a sample's luck.
 # Columns of hundreds of categories make up most of a histogram. While none is tested, few trees count them.
 _WIDE_EVERY = 4
+_TRIP_SECONDS = 0.25
 
 
 class Weighing(NamedTuple):
@@ -38,9 +41,20 @@ class Weighing(NamedTuple):
     normaliser: float
 
 
+class Standing(NamedTuple):
+    """All that the next round needs to know of those before it."""
+
+    weighing: Weighing
+    n_played: int = 0
+    n_kept: int = 0  # Up to the round with the least validation loss.
+    least_loss: float = math.inf
+    tested_wide: bool = False
+    stop_reason: str | None = None
+
+
 @dataclass(frozen=True)
 class AdaBoostMH:
-    """Plain numbers, since it travels to the shards for each round."""
+    """Plain numbers, since it travels to the shards."""
 
     n_classes: int
     multi_label: bool
@@ -83,40 +97,55 @@ class AdaBoostMH:
         journal.expect(stage, self.n_rounds)
         # The room to spare covers the largest weight, and the validation rows' largest loss.
         loss = Loss(self.exponential, 0.0, 1 / unit_for(self._pairs * float(portable_exp(LARGEST_EXPONENT))))
-        weighing = self._weigh(shards, _one_leaf(prior / to_log_odds), loss, self._pairs)
+        standing = Standing(self._weigh(shards, _one_leaf(prior / to_log_odds), loss, self._pairs))
 
-        trees, rounds, best, reason = [], [], 0, "reached n_estimators"
-        for index in range(self.n_rounds):
-            if tree := journal.recall(stage, index):
-                weighing = self._advance(shards, tree, weighing)
+        played: list[tuple[Tree, Standing]] = []
+        while not standing.stop_reason:
+            if tree := journal.recall(stage, len(played)):
+                played.append((tree, self._after(shards, tree, standing)))
             else:
-                with_wide = not index % _WIDE_EVERY or _tests_wide(trees[-1], shards.binning)
-                tree, weighing = shards.nearby(self._play_round, weighing, index, with_wide)
-                journal.record(stage, index, tree)
-            trees.append(tree._replace(classes=tree.classes + np.int16(self._first_label)))
-            rounds.append({"normaliser": weighing.normaliser})
-            if self.patience:
-                rounds[-1]["validation_loss"] = weighing.validation_loss
-            if not self.patience or weighing.validation_loss < rounds[best]["validation_loss"]:
-                best = index
-            if not weighing.mass or index - best == self.patience:
-                reason = "the validation loss stopped falling" if weighing.mass else "no weight was left"
-                break
+                for tree, after in shards.nearby(self._play_rounds, standing):
+                    journal.record(stage, len(played), tree)
+                    played.append((tree, after))
+            _, standing = played[-1]
 
-        kept, link = best + 1, "softmax" if self._first_label else "logistic"
+        kept, link = played[: standing.n_kept], "softmax" if self._first_label else "logistic"
+        trees = tuple(tree._replace(classes=tree.classes + np.int16(self._first_label)) for tree, _ in kept)
         offset = np.r_[np.zeros(self._first_label), prior]
-        committee = Committee(tuple(trees[:kept]), np.full(kept, to_log_odds), Voting.SCORES, link, offset)
-        return Fitted(training.schema, (committee,), {"rounds": rounds[:kept], "stop_reason": reason})
+        committee = Committee(trees, np.full(len(kept), to_log_odds), Voting.SCORES, link, offset)
+        rounds = [self._facts(after.weighing) for _, after in kept]
+        return Fitted(training.schema, (committee,), {"rounds": rounds, "stop_reason": standing.stop_reason})
+
+    def _facts(self, weighing: Weighing) -> dict[str, float]:
+        validation = {"validation_loss": weighing.validation_loss} if self.patience else {}
+        return {"normaliser": weighing.normaliser, **validation}
 
     def _prior_log_odds(self, class_totals: np.ndarray) -> np.ndarray:
         having = class_totals[self._first_label :]
         return portable_log((having + 0.5) / (np.maximum(self.total_weight - having, 0) + 0.5))
 
-    def _play_round(
-        self, shards: Nearby, last: Weighing, index: int, with_wide: bool
-    ) -> tuple[Tree, Weighing]:
-        tree = self._grow_tree(shards, last.loss, last.mass, index, with_wide)
-        return tree, self._advance(shards, tree, last)
+    def _play_rounds(self, shards: Nearby, standing: Standing) -> list[tuple[Tree, Standing]]:
+        """Several to a trip. The journal waits for them, so they are only a little of the work so far."""
+        played, deadline = [], time.monotonic() + _TRIP_SECONDS
+        for _ in range(max(1, standing.n_played // 4)):
+            tree = self._grow_tree(shards, standing)
+            standing = self._after(shards, tree, standing)
+            played.append((tree, standing))
+            if standing.stop_reason or time.monotonic() > deadline:
+                break
+        return played
+
+    def _after(self, shards: Summing, tree: Tree, last: Standing) -> Standing:
+        weighing, n_played = self._advance(shards, tree, last.weighing), last.n_played + 1
+        n_kept = n_played if not self.patience or weighing.validation_loss < last.least_loss else last.n_kept
+        if not weighing.mass:
+            reason = "no weight was left"
+        elif n_played - n_kept == self.patience:
+            reason = "the validation loss stopped falling"
+        else:
+            reason = "reached n_estimators" if n_played == self.n_rounds else None
+        least_loss = min(last.least_loss, weighing.validation_loss)
+        return Standing(weighing, n_played, n_kept, least_loss, _tests_wide(tree, shards.binning), reason)
 
     def _advance(self, shards: Summing, tree: Tree, last: Weighing) -> Weighing:
         if not self.exponential:
@@ -130,7 +159,9 @@ class AdaBoostMH:
         mass, validation_loss = (each / loss.per_unit for each in sums)
         return Weighing(loss, mass, validation_loss, mass / mass_before)
 
-    def _grow_tree(self, shards: Nearby, loss: Loss, mass: float, index: int, with_wide: bool) -> Tree:
+    def _grow_tree(self, shards: Nearby, standing: Standing) -> Tree:
+        index, loss, mass = standing.n_played, standing.weighing.loss, standing.weighing.mass
+        with_wide = standing.tested_wide or not index % _WIDE_EVERY
         seed = derive(self.seed, 2 * index)
         lanes = self._deal_labels(derive(seed, 0))
         sample = Sample(seed, mass / self.sample_rows, _HISTOGRAM_TOTAL / mass, loss, lanes, self._n_lanes)

@@ -74,8 +74,10 @@ class KeptJournal(Journal):
         return self._trees.get((stage, index))
 
     def record(self, stage: str, index: int, tree: Tree) -> None:
-        self._trees[stage, index] = tree
+        if (stage, index) in self._trees:  # Grown again, along with some that a damaged checkpoint lacked.
+            return
         self._done[stage] += 1
+        self._trees[stage, index] = tree
         self.first_record_time = self.first_record_time or time.monotonic()
         if self._checkpoint:
             self._checkpoint.add((stage, index), tree)

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import zipfile
 
 import pytest
 import s3fs
@@ -85,6 +86,21 @@ def test_a_damaged_checkpoint_is_ignored(files, undisturbed, tmp_path, caplog, d
         path.write_bytes(damage(path.read_bytes()))
     assert resumed(learner("real"), files, tmp_path) == (undisturbed("real"), 0)
     assert "damaged checkpoint" in caplog.text
+
+
+def test_a_gap_in_a_checkpoint_is_grown_again(table, tmp_path):
+    model, counts = learner("real", 40), []
+    expected = digest_in_memory(model, table)
+    interrupt(model, table, tmp_path, after=30)
+    for path in tmp_path.rglob("*.zip"):
+        with zipfile.ZipFile(path) as archive:
+            trees = {name: archive.read(name) for name in archive.namelist() if name != "trees/20"}
+        with zipfile.ZipFile(path, "w") as archive:
+            for name, tree in trees.items():
+                archive.writestr(name, tree)
+    fit(model, table, "y", checkpoint=str(tmp_path), progress=lambda *report: counts.append(report[:2]))
+    assert model.digest_ == expected
+    assert [done for stage, done in counts if stage == "trees"] == list(range(29, 41))
 
 
 def test_a_checkpoint_that_cannot_be_written_is_a_warning(files, tmp_path, caplog):

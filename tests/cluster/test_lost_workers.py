@@ -47,6 +47,13 @@ def test_one_worker_is_killed(cluster, files, undisturbed, caplog, name):
     assert max(done for stage, done, _ in progress.reports if stage == "trees") == 6, "no tree is grown twice"
 
 
+def test_a_worker_is_killed_when_rounds_share_a_trip(cluster, table, files, caplog):
+    model, progress = learner("real", 40), At("trees", 20, cluster.kill)
+    expected = digest_in_memory(model, table)
+    assert fit(model, files, "y", client=cluster.resize(2), progress=progress).digest_ == expected
+    assert "was lost" in caplog.text
+
+
 @ensembles
 def test_all_workers_are_killed(cluster, files, undisturbed, name):
     def replace_all():

@@ -156,6 +156,20 @@ def test_a_round_is_one_trip_from_the_driver(cluster, table, files, groups):
     assert np.diff(trips).tolist() == [1] * 5
 
 
+def test_later_rounds_share_a_trip(cluster, table, files):
+    model, trips = learner("real", 40), {}
+    expected = digest_in_memory(model, table)
+
+    def progress(stage, done, total):
+        if stage == "trees" and done:
+            trips[done] = send.call_count
+
+    with mock.patch.object(Wire, "send", autospec=True, side_effect=Wire.send) as send:
+        assert fit(model, files, "y", client=cluster.resize(2), progress=progress).digest_ == expected
+    assert list(trips) == list(range(1, 41))
+    assert len(set(trips.values())) < 40
+
+
 def test_through_the_scheduler_when_workers_are_out_of_reach(cluster, files, undisturbed):
     cluster.resize(3)
     with Client(cluster.address, direct_to_workers=False, set_as_default=False) as client:
