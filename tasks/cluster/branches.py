@@ -25,7 +25,7 @@ _FAN_OUT = 2
 
 class Branches:
     def __init__(self, line: Line, attempt: int, seats: Sequence[Seat], on_idle: Callable[[], None]) -> None:
-        self.attempt = attempt
+        self.attempt, self.are_none = attempt, not seats
         groups = [seats[start:stop] for start, stop in divide(0, len(seats), [1] * _FAN_OUT) if start < stop]
         self._branches = [Branch(line, attempt, group, on_idle) for group in groups]
 
@@ -63,7 +63,7 @@ class Branch:
         leads: bool = False,
     ) -> None:
         self._line, self._seat, self._on_idle = line, Seat(*seats[0]), on_idle
-        self._attempt = attempt
+        self._attempt, self._leads = attempt, leads
         self._place = attempt, [tuple(seat) for seat in seats[1:]], leads
         is_direct = can_wire(self._seat.address) and not line.proxy
         self._wire: Wire | None = self._await(line.start(attempt, self._open_wire())) if is_direct else None
@@ -95,7 +95,7 @@ class Branch:
             comm = await connect(self._seat.address, **security)
             await comm.write({"op": OPEN_WIRE, "key": self._seat.key, "place": self._place})
             if await comm.read() == "OK":
-                return Wire(comm, self._on_idle)
+                return Wire(comm, self._on_idle, watches=not self._leads)  # A driver would slow the workers.
             comm.abort()
         except OSError as error:
             raise lost(self._seat) from error

@@ -1,13 +1,18 @@
 """A connection to a Dask worker's port, taken out of the event loop.
 
 A boosting step computes for about a millisecond. Two event loops and Dask's framing would add as much again,
-so steps travel on blocking sockets, between the threads that ask and answer. Dask opens and secures them.
+so steps travel on plain sockets, between the threads that ask and answer. Dask opens and secures them.
+Like a `Partner`, a worker watches its socket a moment before it sleeps, since waking would take too long.
 """
 
+import os
 import pickle
 import socket
+import ssl
+import time
 import weakref
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -15,6 +20,9 @@ from distributed.protocol.pickle import dumps
 
 _SIZE = np.dtype("<i8")
 _IDLE_SECONDS = 0.25
+_WATCH_SECONDS = 0.005 if hasattr(os, "sched_yield") else 0
+
+Transfer = Callable[[memoryview], int]
 
 
 def can_wire(address: str) -> bool:
@@ -22,17 +30,17 @@ def can_wire(address: str) -> bool:
 
 
 class Wire:
-    def __init__(self, comm: Any, on_idle: Callable[[], None]) -> None:
+    def __init__(self, comm: Any, on_idle: Callable[[], None], watches: bool = True) -> None:
         """Call it in the comm's event loop. `on_idle` runs while nothing moves, and may raise to give up."""
         stream = comm.stream
         stream.io_loop.remove_handler(stream.socket)
         self._socket, stream.socket = stream.socket, socket.socket()
         comm.abort()
-        self._socket.settimeout(_IDLE_SECONDS)
+        self._socket.setblocking(False)
         # An answer may wait unread for as long as another step takes.
         if hasattr(socket, "TCP_USER_TIMEOUT"):
             self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 0)
-        self._on_idle = on_idle
+        self._on_idle, self._watch_seconds = on_idle, _WATCH_SECONDS if watches else 0
         self.close = weakref.finalize(self, self._socket.close)
 
     def send(self, message: Any) -> None:
@@ -57,15 +65,31 @@ class Wire:
         self._move(self._socket.recv_into, data.data)
         return data
 
-    def _move(self, transfer: Callable[[memoryview], int], rest: memoryview) -> None:
+    def _move(self, transfer: Transfer, rest: memoryview) -> None:
         while rest:
+            moved = self._watch(transfer, rest) or self._sleep(transfer, rest)
+            if not moved:
+                raise ConnectionResetError
+            rest = rest[moved:]
+
+    def _watch(self, transfer: Transfer, rest: memoryview) -> int:
+        deadline = time.monotonic() + self._watch_seconds
+        while True:
+            with suppress(BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError):
+                return transfer(rest)
+            if time.monotonic() >= deadline:
+                return 0
+            os.sched_yield()
+
+    def _sleep(self, transfer: Transfer, rest: memoryview) -> int:
+        self._socket.settimeout(_IDLE_SECONDS)
+        while True:
             try:
                 moved = transfer(rest)
             except TimeoutError as error:
                 if error.errno:  # The connection's own time-out, not ours.
                     raise
                 self._on_idle()
-                continue
-            if not moved:
-                raise ConnectionResetError
-            rest = rest[moved:]
+            else:
+                self._socket.setblocking(False)
+                return moved
