@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+import dask.config
 from distributed import Client, LocalCluster, Security
 
 from ...ensemble.errors import SettingsError
@@ -21,6 +22,8 @@ import signal, threading
 if threading.current_thread() is threading.main_thread():
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 """
+# By default these wake each process 150 times a second. Whenever one worker is interrupted, all of them wait.
+_SLOW_TIMERS = {"distributed.worker.profile.interval": "500ms", "distributed.admin.tick.interval": "500ms"}
 
 
 @contextmanager
@@ -92,10 +95,11 @@ def _find(cluster_class: str | type | None) -> Any:
 
 
 def _start(cluster_class: Any, arguments: dict[str, Any], workers: int | None, adapt: Any) -> Any:
-    if isinstance(cluster_class, type) and issubclass(cluster_class, LocalCluster):
+    if is_local := isinstance(cluster_class, type) and issubclass(cluster_class, LocalCluster):
         arguments = _local_arguments(adapt[1] if adapt else workers, adapt) | arguments
     try:
-        return cluster_class(**arguments)
+        with dask.config.set(_SLOW_TIMERS if is_local else {}):
+            return cluster_class(**arguments)
     except Exception as error:  # Every class has its own ways to fail, and its arguments may hold secrets.
         message = f"Cannot start {cluster_class.__name__}: {error}"
         for name, value in arguments.items():
