@@ -95,9 +95,21 @@ class ParquetPiece(Piece):
 def _plain(column: pa.ChunkedArray, may_be_coded: bool) -> pa.ChunkedArray:
     """With one type for all strings, and otherwise without a dictionary."""
     is_coded = pa.types.is_dictionary(column.type)
-    kind = column.type.value_type if is_coded else column.type
-    if not is_text_type(kind) and not pa.types.is_string_view(kind):
+    kind = _without_views(column.type.value_type if is_coded else column.type)
+    if not is_text_type(kind):
         return column.cast(kind)
     column = column.cast(CODED if is_coded and may_be_coded else pa.large_string())
     column.validate(full=True)  # Parquet does not check that strings are UTF-8
     return column
+
+
+def _without_views(kind: Any) -> pa.DataType:
+    """Arrow cannot take rows from views."""
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_without_views(field.type)) for field in kind])
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        items = kind.value_field.with_type(_without_views(kind.value_type))
+        return pa.list_(items) if pa.types.is_list(kind) else pa.large_list(items)
+    if pa.types.is_string_view(kind):
+        return pa.large_string()
+    return pa.large_binary() if pa.types.is_binary_view(kind) else kind
