@@ -37,7 +37,7 @@ class Contestant:
         if self.out_of_fold:
             return self._answer_from_folds(rows, target, classes)
         fair = np.flatnonzero(self.holdout.holds(rows)) if self.holdout else np.arange(len(rows))
-        return fair, Answers.of(self.model, rows.take(fair), target, classes)
+        return fair, Answers.of(self.model, _at(rows, fair), target, classes)
 
     def _answer_from_folds(
         self, rows: pd.DataFrame, target: Target, classes: Sequence[str]
@@ -103,7 +103,7 @@ class Contest:
     def judge(self, frame: pd.DataFrame) -> Result:
         rows, labels, weights, _ = self.target.split(frame)
         fair, answers = self.challenger.answer(rows, self.target, self.classes)
-        rows = rows.take(fair)
+        rows = _at(rows, fair)
         truth = Truth(
             self.target.marks(labels.take(fair), self.classes),
             np.ones(len(fair)) if weights is None else np.asarray(weights, np.float64)[fair],
@@ -142,3 +142,8 @@ class Contest:
         flipped = [(old.chosen != new.chosen).any(axis=1), is_right & ~was_right, was_right & ~is_right]
         flips = cross_count(old.chosen, new.chosen)
         return Duel(Tally.of(truth, new), Tally.of(truth, old), flips, np.sum(flipped, axis=1))
+
+
+def _at(rows: pd.DataFrame, positions: np.ndarray) -> pd.DataFrame:
+    """The positions are in order, and most often they are all of them."""
+    return rows if len(positions) == len(rows) else rows.take(positions)

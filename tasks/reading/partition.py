@@ -29,11 +29,11 @@ class Partition:
 
     def read_compact(self) -> pd.DataFrame:
         """As `read`, but strings may come as Arrow dictionaries, which are smaller and quicker to encode."""
-        return self._frame(self.typed_columns())
+        return self.frame(self.typed_columns())
 
     def head(self, n_rows: int) -> pd.DataFrame:
         """The first rows of `read`. Most formats need not parse the rest."""
-        return with_plain_strings(self._frame(self._typed(self.piece.head(n_rows))).head(n_rows))
+        return with_plain_strings(self.frame(self._typed(self.piece.head(n_rows))).head(n_rows))
 
     def read_with_verbatim(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """`read_compact`, and the same with each cell as the file has it: "007", "1.50" and "NA" stay so."""
@@ -44,7 +44,7 @@ class Partition:
             )
             for name, column in self._in_order(_with_folder_values(self.piece, verbatim)).items()
         }
-        return self._frame(self._typed(cells)), pd.DataFrame(columns, copy=False)
+        return self.frame(self._typed(cells)), pd.DataFrame(columns, copy=False)
 
     def typed_columns(self) -> dict[str, Any]:
         """Arrow arrays."""
@@ -54,7 +54,7 @@ class Partition:
         cells = cleaned(self.piece, cells)
         return {name: self._convert(name, column, cells) for name, column in self._in_order(cells).items()}
 
-    def _frame(self, typed_columns: dict[str, Any]) -> pd.DataFrame:
+    def frame(self, typed_columns: dict[str, Any]) -> pd.DataFrame:
         columns = {}
         for name, column in typed_columns.items():
             stays_coded = pa.types.is_dictionary(column.type) and self.types[name].kind != "declared"

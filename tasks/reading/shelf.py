@@ -5,7 +5,6 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 import pandas as pd
-import pyarrow as pa
 
 _ALWAYS_FITS = 2**28
 _SHARE_OF_MEMORY = 1 / 8  # Training needs the rest.
@@ -34,12 +33,6 @@ class Shelf:
             self._asked += sum(column.nbytes for column in columns.values())
             if self._fits(self._asked):
                 self.parsed[number] = columns
-
-    def forget(self, number: int) -> bool:
-        """Whether that partition was kept."""
-        if was_kept := bool(self.parsed.pop(number, None)):
-            pa.default_memory_pool().release_unused()
-        return was_kept
 
     def _fits(self, size: int) -> bool:
         if self.memory is None:

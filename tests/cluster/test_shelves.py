@@ -62,7 +62,7 @@ def test_a_lost_shelf_is_read_again(cluster, table, parts):
 def test_early_partitions_that_nobody_has_do_not_wait_for_later_ones(cluster, table, parts):
     def forget_the_first(own):
         for number in range(20):
-            own.forget(number)
+            own.parsed.pop(number, None)
 
     client = cluster.resize(2)
     with shelves_on(client, parts):

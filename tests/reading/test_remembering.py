@@ -2,6 +2,8 @@ import os
 import time
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
 from dask_cluster import noisy_table, wait_until
 from table_files import saved
@@ -85,3 +87,18 @@ def test_reading_ahead_leaves_an_error_to_whoever_wants_the_rows(split_file):
         time.sleep(0.1)  # For it to reach the last.
     with pytest.raises(DataError, match="line 40002 has 3 cells"):
         sizes(table)
+
+
+@pytest.mark.parametrize(
+    ("kind", "cell"),
+    [
+        (pa.binary_view(), b"a"),
+        (pa.list_(pa.string_view()), ["a"]),
+        (pa.struct({"name": pa.string_view()}), {"name": "a"}),
+    ],
+)
+def test_columns_stored_as_views_have_sides(tmp_path, kind, cell):
+    stored = pa.table({"size": range(100), "view": pa.array([cell] * 100, kind)})
+    pyarrow.parquet.write_table(stored, tmp_path / "rows.parquet")
+    sides = sides_of(open_table(tmp_path / "rows.parquet"), Holdout(("size",)))
+    assert [each for side in sides for each in side.partitions[0].read()["view"]] == [cell] * 100
