@@ -1,5 +1,7 @@
 """Measures one contender on one case, in a process of its own, and prints the result as JSON."""
 
+import ctypes
+import gc
 import json
 import pickle
 import re
@@ -26,8 +28,8 @@ def _seconds(action: Callable[[], Any]) -> float:
     return time.perf_counter() - start
 
 
-def measure(model: Any, timed: str, split: Any, limit: float) -> dict[str, float]:
-    X, y, X_test, y_test = split
+def measure(make: Callable[[], Any], timed: str, split: Any, limit: float) -> dict[str, float]:
+    model, (X, y, X_test, y_test) = make(), split
     if isinstance(model, Program):
         try:
             seconds, error = model.measure(X.assign(y=y), X_test.assign(y=y_test), limit)
@@ -41,6 +43,11 @@ def measure(model: Any, timed: str, split: Any, limit: float) -> dict[str, float
         *place(X[:1000], y[:1000] if len(set(y[:1000])) == y.max() + 1 else np.arange(1000) % (y.max() + 1))
     )
     table = place(X, y)
+    if not isinstance(model, OnDask):
+        # Memory that the small fit has kept would serve the real one, and go uncounted.
+        model = make()
+        gc.collect()
+        ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
     before = _megabytes("VmRSS")
     result = {"seconds": _seconds(lambda: model.fit(*table))}
@@ -63,4 +70,4 @@ if __name__ == "__main__":
     case = CASES[int(sys.argv[1])]
     contender = [*case.ours, *case.peers][int(sys.argv[2])]
     split = pickle.loads(Path(sys.argv[3]).read_bytes())
-    print(json.dumps(measure(contender.make(), case.timed, split, float(sys.argv[4]))))
+    print(json.dumps(measure(contender.make, case.timed, split, float(sys.argv[4]))))
