@@ -20,7 +20,7 @@ from hedgerow.tasks import fit, open_cluster
 from hedgerow.tasks.cluster.dask_shards import DaskShards
 
 MODELS = {
-    "real": lambda: RealAdaBoostClassifier(n_estimators=11),
+    "real": lambda: RealAdaBoostClassifier(patience=None),
     "depth-6": lambda: AdaBoostClassifier(C45Classifier(max_depth=6), 6),
     "full": lambda: AdaBoostClassifier(n_estimators=2),
 }
@@ -80,7 +80,7 @@ def main() -> None:
                 max(traffic[pid, "received"] for pid in workers),
                 sum(traffic[pid, "sent"] for pid in workers),
             ]
-            cells = [str(count), f"{trips:.1f}", *(f"{size / 1e6:.2f} MB" for size in sizes), digest[:8]]
+            cells = [str(count), f"{trips:.2f}", *(f"{size / 1e6:.2f} MB" for size in sizes), digest[:8]]
             print(f"| {' | '.join(cells)} |", flush=True)
     cluster.close()
 

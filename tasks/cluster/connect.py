@@ -23,7 +23,7 @@ if threading.current_thread() is threading.main_thread():
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 """
 # By default these wake each process 150 times a second. Whenever one worker is interrupted, all of them wait.
-_SLOW_TIMERS = {"distributed.worker.profile.interval": "500ms", "distributed.admin.tick.interval": "500ms"}
+_FEWER_TIMERS = {"distributed.worker.profile.enabled": False, "distributed.admin.tick.interval": "500ms"}
 
 
 @contextmanager
@@ -98,7 +98,7 @@ def _start(cluster_class: Any, arguments: dict[str, Any], workers: int | None, a
     if is_local := isinstance(cluster_class, type) and issubclass(cluster_class, LocalCluster):
         arguments = _local_arguments(adapt[1] if adapt else workers, adapt) | arguments
     try:
-        with dask.config.set(_SLOW_TIMERS if is_local else {}):
+        with dask.config.set(_FEWER_TIMERS if is_local else {}):
             return cluster_class(**arguments)
     except Exception as error:  # Every class has its own ways to fail, and its arguments may hold secrets.
         message = f"Cannot start {cluster_class.__name__}: {error}"
