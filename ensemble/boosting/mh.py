@@ -202,6 +202,8 @@ class AdaBoostMH:
 
 
 def _tests_wide(tree: Tree, binning: Binning) -> bool:
+    if not len(binning.layout.wide_cells):
+        return False
     tested = tree.nodes["feature"][tree.nodes["test"] != LEAF]
     return bool((binning.layout.features["storage"][tested] == WIDE).any())
 
