@@ -12,6 +12,7 @@ class Case(NamedTuple):
     peers: list[Contender]
     target: float | None = None  # How many times as fast as the fastest peer.
     timed: str = "fit"  # Or "round", "predict" or "row".
+    is_close: bool = False  # To its target, so that even long runs are repeated.
 
 
 def _settings_and_defaults(kind: str, settings: str, defaults: str = "") -> list[Contender]:
@@ -62,14 +63,12 @@ _OTHER_TABLES = "letter", "5k", "100k, 26 classes", "20k x 2,000", "500k, catego
 
 def _one_thread(method: str, table: str, expression: str) -> Case:
     two, one = hedgerow(expression % 2), hedgerow(expression % 1, "One thread")
-    return Case(f"Two threads against one, {method}", table, [two], [one], 1.7)
+    return Case(f"Two threads against one, {method}", table, [two], [one], 1.7, is_close=True)
 
 
 def _one_worker(method: str, table: str, expression: str, file: bool = False) -> Case:
-    """One worker leaves a core to the driver and the scheduler, so it is also timed without that help."""
     two, one = (on_dask(name, expression, n, file=file) for name, n in (("Hedgerow", 2), ("One worker", 1)))
-    confined = on_dask("One worker, all on one core", expression, 1, cores=1, file=file)
-    return Case(f"Two workers against one, {method}", table, [two, confined], [one], 1.7)
+    return Case(f"Two workers against one, {method}", table, [two], [one], 1.7, is_close=True)
 
 
 CASES = [

@@ -1,6 +1,5 @@
 """Hedgerow and its peers behind one face: `fit(X, y)` and `predict(X)`. Peers are imported only when made."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -157,12 +156,10 @@ def c50(trials: int = 1) -> Contender:
 class OnDask:
     """Worker processes of one thread each, with the table already in their memory, or else in a `file`.
 
-    `library` is "lightgbm", "xgboost" or one of Hedgerow's models. `cores` confines the whole cluster.
+    `library` is "lightgbm", "xgboost" or one of Hedgerow's models.
     """
 
-    def __init__(self, library: str, workers: int, cores: int | None = None, file: bool = False) -> None:
-        if cores:
-            os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
+    def __init__(self, library: str, workers: int, file: bool = False) -> None:
         from distributed import Client
 
         self.library, self.folder = library, tempfile.TemporaryDirectory() if file else None

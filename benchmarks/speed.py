@@ -56,7 +56,7 @@ def run_case(index: int, table: Path, repeats: int, limit: float) -> dict[str, R
     runs: dict[int, list[Result]] = {i: [] for i, each in enumerate(contenders) if each.installed}
     for _ in range(repeats):
         for i, results in runs.items():
-            if not results or results[0].get("seconds", math.inf) < _REPEAT_UNDER:
+            if not results or CASES[index].is_close or results[0].get("seconds", math.inf) < _REPEAT_UNDER:
                 results.append(run_once(index, i, table, limit))
     return {
         contenders[i].name: {key: statistics.median(each[key] for each in results) for key in results[0]}
