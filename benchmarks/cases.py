@@ -13,6 +13,7 @@ class Case(NamedTuple):
     target: float | None = None  # How many times as fast as the fastest peer.
     timed: str = "fit"  # Or "round", "predict" or "row".
     is_close: bool = False  # To its target, so that even long runs are repeated.
+    warm_up_rows: int = 1000
 
 
 def _settings_and_defaults(kind: str, settings: str, defaults: str = "") -> list[Contender]:
@@ -68,7 +69,10 @@ def _one_thread(method: str, table: str, expression: str) -> Case:
 
 def _one_worker(method: str, table: str, expression: str, file: bool = False) -> Case:
     two, one = (on_dask(name, expression, n, file=file) for name, n in (("Hedgerow", 2), ("One worker", 1)))
-    return Case(f"Two workers against one, {method}", table, [two], [one], 1.7, is_close=True)
+    # Boosting on fewer would use one worker, and the other would load its kernels in the timed run.
+    rows = 1000 if method == "bagging" else 300_000
+    job = f"Two workers against one, {method}"
+    return Case(job, table, [two], [one], 1.7, is_close=True, warm_up_rows=rows)
 
 
 CASES = [

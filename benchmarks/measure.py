@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from cases import CASES
+from cases import CASES, Case
 from contenders import OnDask, Program
 
 
@@ -28,8 +28,8 @@ def _seconds(action: Callable[[], Any]) -> float:
     return time.perf_counter() - start
 
 
-def measure(make: Callable[[], Any], timed: str, split: Any, limit: float) -> dict[str, float]:
-    model, (X, y, X_test, y_test) = make(), split
+def measure(make: Callable[[], Any], case: Case, split: Any, limit: float) -> dict[str, float]:
+    model, timed, (X, y, X_test, y_test) = make(), case.timed, split
     if isinstance(model, Program):
         try:
             seconds, error = model.measure(X.assign(y=y), X_test.assign(y=y_test), limit)
@@ -39,9 +39,8 @@ def measure(make: Callable[[], Any], timed: str, split: Any, limit: float) -> di
 
     # A small fit first, so that nobody's imports and lazy loading are timed.
     place = model.place if isinstance(model, OnDask) else lambda *table: table
-    model.fit(
-        *place(X[:1000], y[:1000] if len(set(y[:1000])) == y.max() + 1 else np.arange(1000) % (y.max() + 1))
-    )
+    few, n_classes = case.warm_up_rows, y.max() + 1
+    model.fit(*place(X[:few], y[:few] if len(set(y[:few])) == n_classes else np.arange(few) % n_classes))
     table = place(X, y)
     if not isinstance(model, OnDask):
         # Memory that the small fit has kept would serve the real one, and go uncounted.
@@ -70,4 +69,4 @@ if __name__ == "__main__":
     case = CASES[int(sys.argv[1])]
     contender = [*case.ours, *case.peers][int(sys.argv[2])]
     split = pickle.loads(Path(sys.argv[3]).read_bytes())
-    print(json.dumps(measure(contender.make, case.timed, split, float(sys.argv[4]))))
+    print(json.dumps(measure(contender.make, case, split, float(sys.argv[4]))))
