@@ -97,7 +97,7 @@ class Lookup:
         return self._by_meaning.get(meaning_of(text), -1) if index is None else index
 
     def find_all(self, cells: pd.Series, dtype: type, absent: float) -> np.ndarray:
-        codes, values = factorize(cells)
+        codes, values = as_codes(cells)
         places = [self._by_text.get(value) or self.find(value) for value in values]
         found = np.array([*places, -1], dtype=dtype)
         found[found < 0] = absent
@@ -128,6 +128,15 @@ def factorize(cells: pd.Series) -> tuple[np.ndarray, list]:
         ) from None
     # A float32 prints as 0.1, and its Python float as 0.10000000149.
     return codes, list(values) if cells.dtype == np.float32 else values.tolist()
+
+
+def as_codes(cells: pd.Series) -> tuple[np.ndarray, list]:
+    """As `factorize`, but quicker, since the list may have a value twice or one that no cell has."""
+    if is_coded(cells) and len(cells):
+        coded = whole(pa.array(cells.array))
+        if len(coded.dictionary) <= len(coded) // 8 and not coded.dictionary.null_count:
+            return coded.indices.cast(pa.int32()).fill_null(-1).to_numpy(), coded.dictionary.to_pylist()
+    return factorize(cells)
 
 
 def is_coded(cells: pd.Series) -> bool:

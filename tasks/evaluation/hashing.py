@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from ...ensemble.schema.cells import factorize, is_coded
+from ...ensemble.schema.cells import as_codes, is_coded
 
 WORDS = {"": "nan", "false": "0", "true": "1"}
 NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[+-]?[0-9]+)?|true|false|", re.IGNORECASE | re.ASCII)
@@ -63,12 +63,12 @@ def _canonical(values: pd.Series, exact: bool) -> np.ndarray:
     if types.is_numeric_dtype(values):
         return _bits(values.to_numpy(np.float64, na_value=np.nan), exact)
     if is_coded(values):
-        codes, distinct = factorize(values)
+        codes, distinct = as_codes(values)
     else:
         codes, found = pd.factorize(values.array)
         distinct = found.tolist()
     texts = [str(value).strip() for value in distinct]
-    return np.append(_text_bits(texts, exact), MISSING)[codes]
+    return np.append(_text_bits(texts, exact), MISSING).take(codes)
 
 
 def _text_bits(texts: list[str], exact: bool) -> np.ndarray:

@@ -93,8 +93,9 @@ def test_a_time_holdout_names_a_value_that_is_no_time():
         Holdout((), time="day", cutoff=0).holds(pd.DataFrame({"day": ["2024-01-01", None, "soon"]}))
 
 
-def test_coded_strings_hash_as_plain_ones_do():
-    values = ["a", None, " 1 ", "", "2024-01-02", "a", "true"]
+@pytest.mark.parametrize("copies", [1, 20])
+def test_coded_strings_hash_as_plain_ones_do(copies):
+    values = ["a", None, " 1 ", "", "2024-01-02", "a", "true"] * copies
     coded = pd.arrays.ArrowExtensionArray(pa.array(values).dictionary_encode())
     frames = (pd.DataFrame({"x": column}) for column in (coded, pd.array(values, dtype="str")))
     assert np.array_equal(*(hash_rows(frame, ["x"]) for frame in frames))

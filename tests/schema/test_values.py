@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.feature_extraction.text import CountVectorizer
@@ -119,3 +120,12 @@ def test_training_takes_look_alikes_for_one_class():
     X, clean = pd.DataFrame({"size": range(60)}), ["caf\xe9"] * 30 + ["a b"] * 30
     mixed = ["cafe\u0301", *clean[1:-1], "a\xa0b"]
     assert C45Classifier().fit(X, mixed).digest_ == C45Classifier().fit(X, clean).digest_
+
+
+@pytest.mark.parametrize("copies", [1, 20])
+@pytest.mark.parametrize("spare", ["unused", None])
+def test_a_dictionary_may_have_values_twice_or_to_spare(copies, spare):
+    indices = pa.array([0, 1, None, 3, 4] * copies, pa.uint8())
+    coded = pa.DictionaryArray.from_arrays(indices, ["b", "a", spare, "b", "new"])
+    values = schema_of(x=["a", "b"]).values(pd.DataFrame({"x": pd.arrays.ArrowExtensionArray(coded)}))
+    assert_array_equal(values[:, 0], [1, 0, NAN, 1, NAN] * copies)
