@@ -13,6 +13,7 @@ from distributed import Client, LocalCluster, Security
 
 from ...ensemble.errors import SettingsError
 from ..filesystem import redact
+from ..machine import memory_limit
 from .errors import ClusterError
 from .signals import unwinding_on_sigterm
 
@@ -110,7 +111,6 @@ def _start(cluster_class: Any, arguments: dict[str, Any], workers: int | None, a
 
 def _local_arguments(most: int | None, adapt: Any) -> dict[str, Any]:
     from dask.system import CPU_COUNT
-    from distributed.system import MEMORY_LIMIT
 
     arguments = {
         "host": "127.0.0.1",
@@ -119,6 +119,6 @@ def _local_arguments(most: int | None, adapt: Any) -> dict[str, Any]:
         "preload": [_IGNORE_CTRL_C],
     }
     if most:
-        shares = {"threads_per_worker": max(1, CPU_COUNT // most), "memory_limit": MEMORY_LIMIT // most}
+        shares = {"threads_per_worker": max(1, CPU_COUNT // most), "memory_limit": memory_limit() // most}
         arguments |= {"n_workers": adapt[0] if adapt else most, **shares}
     return arguments

@@ -21,6 +21,7 @@ import pyarrow as pa
 from numpy.typing import DTypeLike
 
 from ...ensemble.shards import Item, LocalShards, Result, Shard, Shards
+from ..machine import memory_limit
 from .errors import ClusterError
 
 if TYPE_CHECKING:
@@ -41,7 +42,8 @@ class Room:
 class Memory:
     def __init__(self, limit: int | None, folder: str | None) -> None:
         self._process = psutil.Process()
-        self.limit = limit or self._process.memory_info().rss + psutil.virtual_memory().available
+        available = self._process.memory_info().rss + psutil.virtual_memory().available
+        self.limit = limit or min(available, memory_limit())
         self.folder = folder or tempfile.gettempdir()
         self._at_start = self.spare()
 

@@ -6,7 +6,8 @@ from weakref import WeakValueDictionary
 
 import pandas as pd
 
-_ALWAYS_FITS = 2**28
+from ..machine import memory_limit
+
 _SHARE_OF_MEMORY = 1 / 8  # Training needs the rest.
 
 _shelves: WeakValueDictionary[str, "Shelf"] = WeakValueDictionary()
@@ -35,17 +36,9 @@ class Shelf:
                 self.parsed[number] = columns
 
     def _fits(self, size: int) -> bool:
-        if self.memory is None:
-            return size <= _ALWAYS_FITS or size <= _SHARE_OF_MEMORY * _machine_memory()
-        return size <= _SHARE_OF_MEMORY * self.memory
+        return size <= _SHARE_OF_MEMORY * (memory_limit() if self.memory is None else self.memory)
 
 
 def _own_shelf(name: str) -> Shelf:
     """It has no room until a holder takes it up."""
     return _shelves.get(name) or Shelf(name, memory=0)
-
-
-def _machine_memory() -> int:
-    from distributed.system import MEMORY_LIMIT  # Knows a container's limit, but is slow to import.
-
-    return MEMORY_LIMIT

@@ -1,5 +1,7 @@
 """Tables that exceed memory."""
 
+import subprocess
+import sys
 import tempfile
 
 import numpy as np
@@ -48,6 +50,17 @@ def test_this_process_streams_too(files, undisturbed, monkeypatch, tmp_path):
 
     assert fit(learner("bagging"), files, "y", progress=progress).digest_ == undisturbed("bagging")
     assert set(mapped) == {0} and not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="sets a limit as Linux does")
+def test_this_process_heeds_a_limit_below_the_machines_memory():
+    script = """
+import resource
+resource.setrlimit(resource.RLIMIT_RSS, (2**29, 2**29))  # Dask looks here and at the container.
+from hedgerow.tasks.cluster.memory import Memory
+print(Memory(None, None).limit)
+"""
+    assert int(subprocess.check_output([sys.executable, "-c", script])) == 2**29
 
 
 def test_released_pages_leave_memory_and_keep_their_values(tmp_path):

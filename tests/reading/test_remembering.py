@@ -28,7 +28,6 @@ def test_a_partition_is_parsed_once_for_both_kinds_of_reading(tmp_path):
 
 
 def test_nothing_is_kept_beyond_the_budget(tmp_path, monkeypatch):
-    monkeypatch.setattr(shelf, "_ALWAYS_FITS", 0)
     monkeypatch.setattr(shelf, "_SHARE_OF_MEMORY", 0)
     path = saved(tmp_path, TEXT)
     (partition,) = remembering.remembering(open_table(path)).partitions
