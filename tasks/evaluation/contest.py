@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ...ensemble.schema import text_of
-from .cross_validation import OutOfFold, independent_units
+from .cross_validation import OutOfFold
 from .hashing import hash_rows, tell_apart
 from .holdout import Holdout
 from .labels import Answers, Target, joined_classes
@@ -31,12 +31,12 @@ class Contestant:
         return [text_of(label) for label in self.model.classes_]
 
     def answer(
-        self, rows: pd.DataFrame, target: Target, classes: Sequence[str]
+        self, rows: pd.DataFrame, identities: np.ndarray | None, target: Target, classes: Sequence[str]
     ) -> tuple[np.ndarray, Answers]:
         """The positions of the rows that it can be judged on, and its answers for those."""
         if self.out_of_fold:
             return self._answer_from_folds(rows, target, classes)
-        fair = np.flatnonzero(self.holdout.holds(rows)) if self.holdout else np.arange(len(rows))
+        fair = np.flatnonzero(self.holdout.holds(rows, identities)) if self.holdout else np.arange(len(rows))
         return fair, Answers.of(self.model, _at(rows, fair), target, classes)
 
     def _answer_from_folds(
@@ -102,15 +102,16 @@ class Contest:
 
     def judge(self, frame: pd.DataFrame) -> Result:
         rows, labels, weights, _ = self.target.split(frame)
-        fair, answers = self.challenger.answer(rows, self.target, self.classes)
-        rows = _at(rows, fair)
+        identities = self._holdout(rows).identify(rows)
+        fair, answers = self.challenger.answer(rows, identities, self.target, self.classes)
+        rows, identities = _at(rows, fair), identities[fair]
         truth = Truth(
             self.target.marks(labels.take(fair), self.classes),
             np.ones(len(fair)) if weights is None else np.asarray(weights, np.float64)[fair],
-            self._units(rows),
+            self._holdout(rows).independent_units(identities),
             self.target.multi_label,
         )
-        return Result(Tally.of(truth, answers), self._duel(rows, truth, answers))
+        return Result(Tally.of(truth, answers), self._duel(rows, identities, truth, answers))
 
     def metrics(self, result: Result) -> dict[str, Any]:
         return summarize(result.challenger, self.classes)
@@ -129,14 +130,16 @@ class Contest:
             ],
         }
 
-    def _units(self, rows: pd.DataFrame) -> np.ndarray:
-        holdout = self.challenger.holdout or Holdout(tuple(rows.columns))
-        return independent_units(rows, holdout)
+    def _holdout(self, rows: pd.DataFrame) -> Holdout:
+        return self.challenger.holdout or Holdout(tuple(rows.columns))
 
-    def _duel(self, rows: pd.DataFrame, truth: Truth, answers: Answers) -> Duel | None:
+    def _duel(
+        self, rows: pd.DataFrame, identities: np.ndarray, truth: Truth, answers: Answers
+    ) -> Duel | None:
         if not self.champion:
             return None
-        shared, old = self.champion.answer(rows, self.target, self.classes)
+        its_own = identities if self._holdout(rows).identifies_like(self.champion.holdout) else None
+        shared, old = self.champion.answer(rows, its_own, self.target, self.classes)
         truth, new = truth[shared], answers[shared]
         was_right, is_right = ((each.chosen == truth.marks).all(axis=1) for each in (old, new))
         flipped = [(old.chosen != new.chosen).any(axis=1), is_right & ~was_right, was_right & ~is_right]

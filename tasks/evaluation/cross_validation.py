@@ -8,12 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.base import clone
 
 from ...ensemble.threads import Threads
 from .census import Census
-from .hashing import hash_rows, scramble, tell_apart
+from .hashing import hash_rows, scramble
 from .holdout import Holdout
 from .labels import Answers, Target
 
@@ -41,11 +40,6 @@ class OutOfFold:
         return cls(arrays["seen"], arrays["hashes"], arrays["classes"].tolist(), answers)
 
 
-def independent_units(rows: pd.DataFrame, holdout: Holdout) -> np.ndarray:
-    """Hashes that are equal only for rows with one key."""
-    return holdout.identify(rows) if holdout.key else tell_apart(holdout.identify(rows))
-
-
 def stratified_folds(units: np.ndarray, strata: np.ndarray, n_folds: int, salt: str) -> np.ndarray:
     """Each row's fold. Units are shuffled within their first row's stratum, then dealt out like cards."""
     distinct, first_rows, unit_of_row = np.unique(units, return_index=True, return_inverse=True)
@@ -64,7 +58,8 @@ def cross_validate(
     table, classes = census.sample, list(target.columns) if target.multi_label else sorted(census.classes)
     features, labels, weights, _ = target.split(table)
     marks = target.marks(labels, classes)
-    folds = stratified_folds(independent_units(table, holdout), marks.argmax(axis=1), n_folds, holdout.salt)
+    units = holdout.independent_units(holdout.identify(table))
+    folds = stratified_folds(units, marks.argmax(axis=1), n_folds, holdout.salt)
     answers = Answers.blank(*marks.shape)
 
     def answer(fold: int) -> None:

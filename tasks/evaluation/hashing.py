@@ -45,6 +45,8 @@ def scramble(hashes: np.ndarray, salt: str) -> np.ndarray:
 
 def tell_apart(hashes: np.ndarray) -> np.ndarray:
     """Gives the second, third and later copies of a row hashes of their own."""
+    if pd.Index(hashes).is_unique:
+        return hashes
     copies = pd.Series(hashes).groupby(hashes, sort=False).cumcount().to_numpy(np.uint64)
     return hashes + copies * GOLDEN
 

@@ -10,7 +10,7 @@ import pandas as pd
 from pandas.api import types
 
 from ...ensemble.errors import DataError
-from .hashing import hash_rows, scramble, seconds
+from .hashing import hash_rows, scramble, seconds, tell_apart
 
 MAX_MOMENTS = 2**16
 
@@ -34,10 +34,19 @@ class Holdout:
         """Rows with one hash are always on one side."""
         return hash_rows(frame, self.key or self.columns, exact=bool(self.key))
 
-    def holds(self, frame: pd.DataFrame) -> np.ndarray:
+    def holds(self, frame: pd.DataFrame, identities: np.ndarray | None = None) -> np.ndarray:
+        """`identities` spares a caller that has them a second `identify`."""
         if self.time:
             return moments(frame, self.time) >= self.cutoff
-        return scramble(self.identify(frame), self.salt) < np.uint64(self.fraction * 2.0**64)
+        identities = self.identify(frame) if identities is None else identities
+        return scramble(identities, self.salt) < np.uint64(self.fraction * 2.0**64)
+
+    def identifies_like(self, other: Holdout | None) -> bool:
+        return other is not None and (self.key, self.columns) == (other.key, other.columns)
+
+    def independent_units(self, identities: np.ndarray) -> np.ndarray:
+        """Hashes that are equal only for rows with one key."""
+        return identities if self.key else tell_apart(identities)
 
     def training_rows(self, frame: pd.DataFrame) -> pd.DataFrame:
         return frame.take(np.flatnonzero(~self.holds(frame)))
