@@ -39,7 +39,7 @@ def pin_files(table: TableSource) -> list[dict[str, Any]]:
 
 
 def _content_mark(file: SourceFile) -> str:
-    if "://" in file.url and file.modified:
+    if file.is_remote and file.modified:
         mark = file.version  # an object store's ETag
     else:
         files, path = open_url(file.url)

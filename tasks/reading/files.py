@@ -72,6 +72,10 @@ class SourceFile:
         return redact(self.url)
 
     @property
+    def is_remote(self) -> bool:
+        return "://" in self.url
+
+    @property
     def is_compressed(self) -> bool:
         return bool(suffixes_of(self.url)[1])
 

@@ -33,7 +33,7 @@ def _opened(file: SourceFile, coded: Collection[str] = ()) -> Iterator[Any]:
                 seekable,
                 metadata=footer.metadata,
                 read_dictionary=names,
-                pre_buffer=True,
+                pre_buffer=file.is_remote,  # Joined reads spare requests, but each takes fresh memory.
                 page_checksum_verification=True,
             )
         except (pa.ArrowException, OSError, UnicodeError) as error:
@@ -106,10 +106,18 @@ def _plain(column: pa.ChunkedArray, may_be_coded: bool) -> pa.ChunkedArray:
 def _without_views(kind: Any) -> pa.DataType:
     """Arrow cannot take rows from views."""
     if pa.types.is_struct(kind):
-        return pa.struct([field.with_type(_without_views(field.type)) for field in kind])
+        return pa.struct(map(_field_without_views, kind))
     if pa.types.is_list(kind) or pa.types.is_large_list(kind):
-        items = kind.value_field.with_type(_without_views(kind.value_type))
+        items = _field_without_views(kind.value_field)
         return pa.list_(items) if pa.types.is_list(kind) else pa.large_list(items)
+    if pa.types.is_fixed_size_list(kind):
+        return pa.list_(_field_without_views(kind.value_field), kind.list_size)
+    if pa.types.is_map(kind):
+        return pa.map_(*map(_field_without_views, (kind.key_field, kind.item_field)), kind.keys_sorted)
     if pa.types.is_string_view(kind):
         return pa.large_string()
     return pa.large_binary() if pa.types.is_binary_view(kind) else kind
+
+
+def _field_without_views(field: pa.Field) -> pa.Field:
+    return field.with_type(_without_views(field.type))

@@ -93,6 +93,8 @@ def test_reading_ahead_leaves_an_error_to_whoever_wants_the_rows(split_file):
     [
         (pa.binary_view(), b"a"),
         (pa.list_(pa.string_view()), ["a"]),
+        (pa.list_(pa.string_view(), 2), ["a", "b"]),
+        (pa.map_(pa.string_view(), pa.string_view()), [("name", "a")]),
         (pa.struct({"name": pa.string_view()}), {"name": "a"}),
     ],
 )
