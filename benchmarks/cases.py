@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from contenders import Contender, c50, hedgerow, j48, lightgbm, on_dask, scikit_learn, xgboost, ydf
 
+_SECOND_CORE = 1.7
+
 
 class Case(NamedTuple):
     job: str
@@ -12,8 +14,12 @@ class Case(NamedTuple):
     peers: list[Contender]
     target: float | None = None  # How many times as fast as the fastest peer.
     timed: str = "fit"  # Or "round", "predict" or "row".
-    is_close: bool = False  # To its target, so that even long runs are repeated.
     warm_up_rows: int = 1000
+
+    @property
+    def is_close(self) -> bool:
+        """To its target, so that even long runs are repeated and the ratio needs another digit."""
+        return self.target == _SECOND_CORE
 
 
 def _settings_and_defaults(kind: str, settings: str, defaults: str = "") -> list[Contender]:
@@ -64,15 +70,16 @@ _OTHER_TABLES = "letter", "5k", "100k, 26 classes", "20k x 2,000", "500k, catego
 
 def _one_thread(method: str, table: str, expression: str) -> Case:
     two, one = hedgerow(expression % 2), hedgerow(expression % 1, "One thread")
-    return Case(f"Two threads against one, {method}", table, [two], [one], 1.7, is_close=True)
+    return Case(f"Two threads against one, {method}", table, [two], [one], _SECOND_CORE)
 
 
-def _one_worker(method: str, table: str, expression: str, file: bool = False) -> Case:
-    two, one = (on_dask(name, expression, n, file=file) for name, n in (("Hedgerow", 2), ("One worker", 1)))
-    # Boosting on fewer would use one worker, and the other would load its kernels in the timed run.
-    rows = 1000 if method == "bagging" else 300_000
-    job = f"Two workers against one, {method}"
-    return Case(job, table, [two], [one], 1.7, is_close=True, warm_up_rows=rows)
+def _one_worker(method: str, table: str, expression: str, file: bool = False, plain: bool = False) -> Case:
+    two, one = (
+        on_dask(name, expression, n, file=file, plain=plain)
+        for name, n in (("Hedgerow", 2), ("One worker", 1))
+    )
+    # Fewer rows would go to one worker, and the other would load its kernels in the timed run.
+    return Case(f"Two workers against one, {method}", table, [two], [one], _SECOND_CORE, warm_up_rows=150_000)
 
 
 CASES = [
@@ -134,4 +141,5 @@ CASES = [
         _one_worker("defaults from Parquet", table, "RealAdaBoostClassifier()", True)
         for table in ("1M", "10M")
     ),
+    _one_worker("defaults, Dask's own timers", "10M", "RealAdaBoostClassifier()", plain=True),
 ]

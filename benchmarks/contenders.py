@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable
+from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -156,16 +157,26 @@ def c50(trials: int = 1) -> Contender:
 class OnDask:
     """Worker processes of one thread each, with the table already in their memory, or else in a `file`.
 
-    `library` is "lightgbm", "xgboost" or one of Hedgerow's models.
+    `library` is "lightgbm", "xgboost" or one of Hedgerow's models. A `plain` cluster has Dask's own settings,
+    and any other is as Hedgerow starts it.
     """
 
-    def __init__(self, library: str, workers: int, file: bool = False) -> None:
+    def __init__(self, library: str, workers: int, file: bool = False, plain: bool = True) -> None:
         from distributed import Client
 
+        from hedgerow.tasks import open_cluster
+
         self.library, self.folder = library, tempfile.TemporaryDirectory() if file else None
-        self.client = Client(
-            n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+        arguments = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+        self._stack = ExitStack()
+        self.client = self._stack.enter_context(
+            Client(n_workers=workers, **arguments)
+            if plain
+            else open_cluster(workers=workers, arguments=arguments)
         )
+
+    def close(self) -> None:
+        self._stack.close()
 
     def place(self, X: pd.DataFrame, y: np.ndarray) -> tuple[Any, None]:
         import dask.dataframe

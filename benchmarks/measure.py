@@ -61,7 +61,7 @@ def measure(make: Callable[[], Any], case: Case, split: Any, limit: float) -> di
             _seconds(lambda: model.predict_proba(rows)) for _ in range(times)
         )
     if isinstance(model, OnDask):
-        model.client.shutdown()
+        model.close()
     return result
 
 

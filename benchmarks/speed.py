@@ -83,7 +83,7 @@ def table_row(case: Case, results: dict[str, Result], limit: float) -> str:
         peer = results.pop(fastest)
         ratio = peer.get("seconds", limit) / ours["seconds"]
         accurate = ours.get("error", 0) <= peer.get("error", 1) + 0.002
-        digits = 2 if case.target and case.target < 2 else 1
+        digits = 2 if case.is_close else 1
         verdict = f"**{ratio:.{digits}f}x**" + (f" ({case.target:g}x)" if case.target else "")
         verdict += ", too slow" * (ratio < (case.target or 0)) + ", less accurate" * (not accurate)
         cells[3:] = f"{fastest.split(':')[0]} {describe(peer, limit)}", verdict

@@ -99,7 +99,7 @@ def _start(cluster_class: Any, arguments: dict[str, Any], workers: int | None, a
     if is_local := isinstance(cluster_class, type) and issubclass(cluster_class, LocalCluster):
         arguments = _local_arguments(adapt[1] if adapt else workers, adapt) | arguments
     try:
-        with dask.config.set(_FEWER_TIMERS if is_local else {}):
+        with dask.config.set(_unless_chosen(_FEWER_TIMERS) if is_local else {}):
             return cluster_class(**arguments)
     except Exception as error:  # Every class has its own ways to fail, and its arguments may hold secrets.
         message = f"Cannot start {cluster_class.__name__}: {error}"
@@ -107,6 +107,12 @@ def _start(cluster_class: Any, arguments: dict[str, Any], workers: int | None, a
             if isinstance(value, str) and value and redact(f"{name}=x") != f"{name}=x":
                 message = message.replace(value, "***")
         raise ClusterError(redact(message)) from None
+
+
+def _unless_chosen(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that the user has left at Dask's defaults."""
+    get, defaults = dask.config.get, dask.config.merge(*dask.config.defaults)
+    return {key: value for key, value in settings.items() if get(key) == get(key, config=defaults)}
 
 
 def _local_arguments(most: int | None, adapt: Any) -> dict[str, Any]:

@@ -192,3 +192,12 @@ def test_a_class_that_fails_to_start_keeps_its_secrets():
     with pytest.raises(ClusterError) as raised, open_cluster(cluster_class=Cloud, arguments=arguments):
         pass
     assert str(raised.value) == "Cannot start Cloud: *** is not valid in north"
+
+
+def test_a_local_cluster_has_fewer_timers_unless_the_user_chose_them():
+    def timers(dask_worker):
+        return {name: timer.callback_time for name, timer in dask_worker.periodic_callbacks.items()}
+
+    with dask.config.set({"distributed.admin.tick.interval": "70ms"}), open_cluster(workers=1) as client:
+        (found,) = client.run(timers).values()
+    assert "profile" not in found and found["tick"] == pytest.approx(70)
