@@ -11,11 +11,9 @@ from .encoding.rows import Rows, checked_weights
 from .errors import DataError
 from .schema import Survey, as_frame
 from .schema.labels import as_labels
-from .shards import LocalShards, Shard
+from .shards import LocalShards, Shard, worthwhile_shards
 from .threads import Threads
 from .training import Training
-
-_SHARD_ROWS, _SHARD_CELLS = 25_000, 1_000_000  # With less of both, a shard is not worth a thread.
 
 
 def encode_table(
@@ -51,6 +49,6 @@ def encode_table(
         own = None if weights is None else weights[part]
         return Shard(Rows.encode(schema, binning, frame.iloc[part], y.iloc[part], own, part.start), binning)
 
-    count = min(threads.count, max(1, n_rows // _SHARD_ROWS, n_rows * values.shape[1] // _SHARD_CELLS))
+    count = min(threads.count, worthwhile_shards(n_rows, values.shape[1], len(schema.classes)))
     shards = threads.map(encode, list(pairwise(i * n_rows // count for i in range(count + 1))))
     return Training(schema, LocalShards(shards, binning, threads), n_rows)

@@ -25,6 +25,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _LINE_BYTES = 64
+_SHARD_ROWS, _SHARD_CELLS = 25_000, 1_000_000  # With less of both, a shard is not worth a thread,
+_ROWS_OF_MANY_CLASSES = 15_000  # but so many are worth a second one, since each row takes longer.
 
 
 @dataclass
@@ -48,6 +50,11 @@ class Shard:
             headroom = size // 16 if name in self.state else 0  # One that has grown may grow again.
             self.state[name] = aligned(self.zeros, size + headroom, dtype)
         return self.state[name][:size]
+
+
+def worthwhile_shards(n_rows: int, n_columns: int, n_classes: int) -> int:
+    fewest = 2 if n_classes > 2 and n_rows >= _ROWS_OF_MANY_CLASSES else 1
+    return max(fewest, n_rows // _SHARD_ROWS, n_rows * n_columns // _SHARD_CELLS)
 
 
 def aligned(allocate: Callable[..., np.ndarray], size: int, dtype: DTypeLike) -> np.ndarray:

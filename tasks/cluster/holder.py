@@ -14,7 +14,7 @@ import pandas as pd
 from ...ensemble.encoding.binning import Binning
 from ...ensemble.encoding.rows import Rows
 from ...ensemble.schema import Schema, Survey
-from ...ensemble.shards import LocalShards, Shard
+from ...ensemble.shards import LocalShards, Shard, worthwhile_shards
 from ...ensemble.threads import Threads
 from ..labelled import split_target
 from ..partitions import Computed, Partition, patiently
@@ -24,7 +24,6 @@ from .spans import Seat, Span, cover, divide
 
 Labelled = tuple[pd.DataFrame, Any, np.ndarray | None]
 
-_SHARD_ROWS, _SHARD_BYTES = 25_000, 2_000_000  # With less of both, a thread costs more than it saves.
 _BLOCKS_IN_MEMORY = 16  # So many blocks for each thread would fill a worker.
 
 
@@ -169,12 +168,12 @@ class Holder:
         holds = (block for block in self._blocks if block.range[0] <= start and stop <= block.range[1])
         return next(holds).read(start, stop)
 
-    def gather(self, sources: list[Span], row_bytes: int, state_bytes: int) -> None:
+    def gather(self, sources: list[Span], row_bytes: int, state_bytes: int, n_classes: int) -> None:
         """Builds even blocks from these rows. The old blocks stay, since others are gathering too."""
         start, stop = sources[0].start, sources[-1].stop
         size = (stop - start) * (row_bytes + state_bytes)
         on_disk = size > self._memory.spare()
-        worthwhile = max(1, (stop - start) // _SHARD_ROWS, (stop - start) * row_bytes // _SHARD_BYTES)
+        worthwhile = worthwhile_shards(stop - start, row_bytes // 2, n_classes)  # A cell is held twice.
         threads = min(self._threads.count, worthwhile)
         count = min(stop - start, threads * -(-size // (threads * self._block_bytes)))
 
