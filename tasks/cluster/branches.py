@@ -25,9 +25,12 @@ _FAN_OUT = 2
 
 class Branches:
     def __init__(self, line: Line, attempt: int, seats: Sequence[Seat], on_idle: Callable[[], None]) -> None:
-        self.attempt, self.are_none = attempt, not seats
+        self.attempt = attempt
         groups = [seats[start:stop] for start, stop in divide(0, len(seats), [1] * _FAN_OUT) if start < stop]
         self._branches = [Branch(line, attempt, group, on_idle) for group in groups]
+
+    def __len__(self) -> int:
+        return len(self._branches)
 
     def total(self, request: list[Any], own: Callable[[], Any]) -> Any:
         """The sum, in order, of this holder's own answer and those from below."""
@@ -63,10 +66,12 @@ class Branch:
         leads: bool = False,
     ) -> None:
         self._line, self._seat, self._on_idle = line, Seat(*seats[0]), on_idle
-        self._attempt, self._leads = attempt, leads
+        self._attempt = attempt
         self._place = attempt, [tuple(seat) for seat in seats[1:]], leads
-        is_direct = can_wire(self._seat.address) and not line.proxy
-        self._wire: Wire | None = self._await(line.start(attempt, self._open_wire())) if is_direct else None
+        self._wire: Wire | None = None
+        if can_wire(self._seat.address) and not line.proxy:
+            # A driver that watched its wire would slow the workers.
+            self._wire = self._await(line.start(attempt, self._open_wire(watches=not leads)))
 
     def send(self, request: list[Any]) -> None:
         if self._wire:
@@ -89,13 +94,13 @@ class Branch:
             self._on_idle()
         return future.result()
 
-    async def _open_wire(self) -> Wire:
+    async def _open_wire(self, watches: bool) -> Wire:
         try:
             security: Any = self._line.pool.connection_args
             comm = await connect(self._seat.address, **security)
             await comm.write({"op": OPEN_WIRE, "key": self._seat.key, "place": self._place})
             if await comm.read() == "OK":
-                return Wire(comm, self._on_idle, watches=not self._leads)  # A driver would slow the workers.
+                return Wire(comm, self._on_idle, watches)
             comm.abort()
         except OSError as error:
             raise lost(self._seat) from error
