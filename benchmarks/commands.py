@@ -63,7 +63,7 @@ def beyond_start_up(step: str, name: str, suffix: str) -> tuple[float, float]:
     options = ["--new-baseline", *(["--workers", "2"] if "workers" in step else [])]
     commands = [predict(name, file) if step == "predict" else train(file, "real", *options) for file in files]
     commands += [[sys.executable, "-c", _LIBRARY[step].format(name=name, file=file)] for file in files]
-    rounds = [[seconds(*command, times=1) for command in commands] for _ in range(3)]
+    rounds = [[seconds(*command, times=1) for command in commands] for _ in range(5)]
     ours_at_start, ours, theirs_at_start, theirs = map(statistics.median, zip(*rounds, strict=True))
     return ours - ours_at_start, theirs - theirs_at_start
 
