@@ -1,5 +1,6 @@
 """Hedgerow and its peers behind one face: `fit(X, y)` and `predict(X)`. Peers are imported only when made."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -185,6 +186,7 @@ class OnDask:
         if self.folder:
             path = Path(self.folder.name, "rows.parquet")
             X.assign(y=y).to_parquet(path, index=False, row_group_size=125_000)
+            os.sync()  # Or the system would write the file out during the fit.
             return path, None
         table = dask.dataframe.from_pandas(X.assign(y=y), npartitions=4).persist()
         wait(table)

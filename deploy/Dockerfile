@@ -13,6 +13,7 @@ COPY --from=build /opt/hedgerow /opt/hedgerow
 COPY deploy/prefect.yaml /etc/hedgerow/prefect.yaml
 COPY deploy/start-worker.sh /opt/hedgerow/bin/start-worker
 ENV PATH=/opt/hedgerow/bin:$PATH \
+    DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__INTERVAL=2s \
     DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL=500ms \
     DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED=False \
     DO_NOT_TRACK=1 \

@@ -25,7 +25,7 @@ from .holder import Holder
 from .leader import Leader
 from .line import Line
 from .memory import Memory, reuse_freed_memory
-from .packing import framed, packed, unframed
+from .packing import forwardable, framed, packed, unframed
 from .spans import Seat
 from .version import code_version
 from .wire import Wire
@@ -80,7 +80,7 @@ class HolderActor:
             _wake_gently()
             with closing(wire), suppress(OSError, WorkerLostError):
                 while True:
-                    wire.send(self._relay(attempt, below, leads, wire.receive()))
+                    wire.send(forwardable(self._relay(attempt, below, leads, wire.receive())))
 
         threading.Thread(target=relay_until_closed, name="hedgerow-steps", daemon=True).start()
 

@@ -14,7 +14,7 @@ from distributed.comm.core import connect
 
 from ...ensemble.shards import add
 from .line import Line, lost
-from .packing import packed
+from .packing import packed, unframed
 from .spans import Seat, divide
 from .wire import Wire, can_wire
 
@@ -81,7 +81,9 @@ class Branch:
             self._call = self._line.start(self._attempt, call)
 
     def receive(self) -> Any:
-        return self._on_wire(self._wire.receive) if self._wire else pickle.loads(self._await(self._call))
+        if self._wire:
+            return unframed(self._on_wire(self._wire.receive))
+        return pickle.loads(self._await(self._call))
 
     def _on_wire(self, transfer: Callable[..., Any], *args: Any) -> Any:
         try:

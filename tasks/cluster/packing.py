@@ -15,12 +15,11 @@ def packed(message: Any) -> bytes:
     return dumps(message, protocol=5)
 
 
-def forwardable(request: Any) -> list[Any]:
-    """Frames for a wire, on which large arrays are passed on without a copy. Small ones share one write."""
+def forwardable(message: Any) -> list[Any]:
+    """Frames for a wire: a pickle, and each array's own bytes."""
     buffers: list[pickle.PickleBuffer] = []
-    head = dumps(request, protocol=5, buffer_callback=buffers.append)
-    views = (buffer.raw() for buffer in buffers)
-    return [head, *(np.asarray(view) if view.nbytes >= _LARGE_BYTES else bytearray(view) for view in views)]
+    head = dumps(message, protocol=5, buffer_callback=buffers.append)
+    return [head, *(np.asarray(buffer.raw()) for buffer in buffers)]
 
 
 def framed(answer: Any) -> list[Any]:

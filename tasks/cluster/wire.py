@@ -6,7 +6,6 @@ Like a `Partner`, a worker watches its socket a moment before it sleeps, since w
 """
 
 import os
-import pickle
 import socket
 import ssl
 import time
@@ -16,9 +15,9 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from distributed.protocol.pickle import dumps
 
 _SIZE = np.dtype("<i8")
+_ONE_WRITE_BYTES = 2**16
 _IDLE_SECONDS = 0.25
 _WATCH_SECONDS = 0.005 if hasattr(os, "sched_yield") else 0
 
@@ -43,22 +42,16 @@ class Wire:
         self._on_idle, self._watch_seconds = on_idle, _WATCH_SECONDS if watches else 0
         self.close = weakref.finalize(self, self._socket.close)
 
-    def send(self, message: Any) -> None:
-        """Arrays follow the pickle as they lie in memory, which spares copying them at each end."""
-        buffers: list[pickle.PickleBuffer] = []
-        parts = [
-            dumps(message, protocol=5, buffer_callback=buffers.append),
-            *(each.raw() for each in buffers),
-        ]
-        sizes = np.array([len(parts), *map(len, parts)], _SIZE)
-        self._move(self._socket.send, memoryview(sizes.tobytes() + parts[0]))
-        for part in parts[1:]:
-            self._move(self._socket.send, part)
+    def send(self, frames: list[Any]) -> None:
+        """Small frames share one write. Others go as they lie in memory, which spares a copy."""
+        sizes = np.array([len(frames), *map(len, frames)], _SIZE)
+        joined = len(frames) if sizes.sum() < _ONE_WRITE_BYTES else 1
+        for part in b"".join([sizes, *frames[:joined]]), *frames[joined:]:
+            self._move(self._socket.send, memoryview(part))
 
-    def receive(self) -> Any:
+    def receive(self) -> list[Any]:
         (count,) = self._read(_SIZE.itemsize).view(_SIZE)
-        head, *buffers = map(self._read, self._read(count * _SIZE.itemsize).view(_SIZE))
-        return pickle.loads(head, buffers=buffers)
+        return [self._read(size) for size in self._read(count * _SIZE.itemsize).view(_SIZE)]
 
     def _read(self, size: int) -> Any:
         data = np.empty(size, np.uint8)
