@@ -42,8 +42,7 @@ class Room:
 class Memory:
     def __init__(self, limit: int | None, folder: str | None) -> None:
         self._process = psutil.Process()
-        available = self._process.memory_info().rss + psutil.virtual_memory().available
-        self.limit = limit or min(available, memory_limit())
+        self.limit = limit or _limit_beyond(self._process.memory_info().rss)
         self.folder = folder or tempfile.gettempdir()
         self._at_start = self.spare()
 
@@ -58,6 +57,12 @@ class Memory:
     def room(self) -> Room:
         free = self.limit - self._process.memory_info().rss
         return Room(free, self.spare(), shutil.disk_usage(self.folder).free)
+
+
+def _limit_beyond(in_use: int) -> int:
+    """A container's figure may be a mere reservation, and is one if the process is already past it."""
+    available = in_use + psutil.virtual_memory().available
+    return memory_limit() if in_use < memory_limit() < available else available
 
 
 def reuse_freed_memory() -> None:

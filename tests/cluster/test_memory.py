@@ -53,14 +53,15 @@ def test_this_process_streams_too(files, undisturbed, monkeypatch, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="sets a limit as Linux does")
-def test_this_process_heeds_a_limit_below_the_machines_memory():
-    script = """
+@pytest.mark.parametrize(("limit", "is_heeded"), [(2**29, True), (2**20, False)])
+def test_this_process_heeds_a_limit_that_it_has_not_passed(limit, is_heeded):
+    script = f"""
 import resource
-resource.setrlimit(resource.RLIMIT_RSS, (2**29, 2**29))  # Dask looks here and at the container.
+resource.setrlimit(resource.RLIMIT_RSS, ({limit}, {limit}))  # Dask looks here and at the container.
 from hedgerow.tasks.cluster.memory import Memory
 print(Memory(None, None).limit)
 """
-    assert int(subprocess.check_output([sys.executable, "-c", script])) == 2**29
+    assert (int(subprocess.check_output([sys.executable, "-c", script])) == limit) == is_heeded
 
 
 def test_released_pages_leave_memory_and_keep_their_values(tmp_path):
