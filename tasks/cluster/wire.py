@@ -46,7 +46,7 @@ class Wire:
         """Small frames share one write. Others go as they lie in memory, which spares a copy."""
         sizes = np.array([len(frames), *map(len, frames)], _SIZE)
         joined = len(frames) if sizes.sum() < _ONE_WRITE_BYTES else 1
-        for part in b"".join([sizes, *frames[:joined]]), *frames[joined:]:
+        for part in b"".join([sizes.tobytes(), *frames[:joined]]), *frames[joined:]:
             self._move(self._socket.send, memoryview(part))
 
     def receive(self) -> list[Any]:
