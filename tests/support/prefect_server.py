@@ -48,11 +48,13 @@ class PrefectApi:
         self.url = f"http://127.0.0.1:{port}/api"
 
     def post(self, path, items=None, **fields):
-        return (
-            httpx.post(f"{self.url}/{path}", json=items or fields, trust_env=False, timeout=60)
-            .raise_for_status()
-            .json()
-        )
+        """The server answers 503 while its database is busy, and expects clients to ask again."""
+
+        def answer():
+            response = httpx.post(f"{self.url}/{path}", json=items or fields, trust_env=False, timeout=60)
+            return response.status_code != httpx.codes.SERVICE_UNAVAILABLE and response
+
+        return eventually(answer).raise_for_status().json()
 
     def of_run(self, kind, run_id):
         if kind == "logs":
