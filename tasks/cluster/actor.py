@@ -89,7 +89,7 @@ class HolderActor:
 
         def answer() -> Any:
             branches, run = self._branches, partial(self._run, attempt)
-            if branches is None or branches.attempt != attempt:
+            if not branches or branches.attempt != attempt:
                 on_idle = partial(self._line.check, attempt)
                 branches = self._branches = Branches(self._line, attempt, below, on_idle)
             if leads:

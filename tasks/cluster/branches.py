@@ -29,8 +29,9 @@ class Branches:
         groups = [seats[start:stop] for start, stop in divide(0, len(seats), [1] * _FAN_OUT) if start < stop]
         self._branches = [Branch(line, attempt, group, on_idle) for group in groups]
 
-    def __len__(self) -> int:
-        return len(self._branches)
+    @property
+    def are_none(self) -> bool:
+        return not self._branches
 
     def total(self, request: list[Any], own: Callable[[], Any]) -> Any:
         """The sum, in order, of this holder's own answer and those from below."""

@@ -25,6 +25,6 @@ class Leader:
         return self._everywhere("collect", step, args)
 
     def _everywhere(self, *request: Any) -> Any:
-        if not self.below:
+        if self.below.are_none:
             return self.run_here(*request)
         return self.below.total(forwardable(request), lambda: self.run_here(*request))

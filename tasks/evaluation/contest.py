@@ -102,13 +102,14 @@ class Contest:
 
     def judge(self, frame: pd.DataFrame) -> Result:
         rows, labels, weights, _ = self.target.split(frame)
-        identities = self._holdout(rows).identify(rows)
+        holdout = self._holdout(rows)
+        identities = holdout.identify(rows)
         fair, answers = self.challenger.answer(rows, identities, self.target, self.classes)
         rows, identities = _at(rows, fair), identities[fair]
         truth = Truth(
             self.target.marks(labels.take(fair), self.classes),
             np.ones(len(fair)) if weights is None else np.asarray(weights, np.float64)[fair],
-            self._holdout(rows).independent_units(identities),
+            holdout.independent_units(identities),
             self.target.multi_label,
         )
         return Result(Tally.of(truth, answers), self._duel(rows, identities, truth, answers))
