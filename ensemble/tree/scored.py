@@ -32,7 +32,8 @@ from .partition import copy, heaviest_child
 from .tally import BUCKETS, ORDERINGS
 
 _CATEGORY_PRIOR = 10.0  # Draws a light category's rank towards the node's mean, in units of noise.
-_CATEGORY_CHARGE = 1.2  # About twice what grouping random categories gains: 2 / pi of the noise for each.
+_CATEGORY_CHARGE = 2 / math.pi  # Of the noise: what grouping random categories gains for each of them.
+_RARE_CATEGORY = 0.6  # Of the noise. Lighter ones, of two or three rows, all take one branch.
 _LONGEST_STEP = 4.0
 _CELLS_A_THREAD = 100_000  # Scanning fewer takes less time than waking a thread.
 
@@ -131,6 +132,11 @@ def _mass(totals: np.ndarray) -> float:
 
 
 @inlined
+def _is_common(category: np.ndarray, rules: ScoreRules) -> bool:
+    return _mass(category) > _RARE_CATEGORY * rules.noise / rules.unit
+
+
+@inlined
 def _merits(left: int, right: int, rules: ScoreRules) -> float:
     if rules.exponential:
         return _merit(left, rules) + _merit(right, rules)
@@ -181,7 +187,7 @@ def _bucket_categories(
     lowest = highest = 0.0
     for code in range(1, len(cells)):
         h = _h(cells[code, label])
-        scan.ranks[code] = (_g(cells[code, label]) - mean * h) / (h + prior)
+        scan.ranks[code] = (_g(cells[code, label]) - mean * h) / (h + prior) if _is_common(cells[code], rules) else 0.0
         lowest, highest = min(lowest, scan.ranks[code]), max(highest, scan.ranks[code])
     for bucket in scan.buckets:
         clear(bucket)
@@ -194,18 +200,24 @@ def _bucket_categories(
 
 @inlined
 def _category_spreads(cells: np.ndarray, totals: np.ndarray, rules: ScoreRules, spreads: np.ndarray) -> tuple:
-    """What a branch for each category would gain on each label. Returns their sum, and how many there are."""
-    bound, categories = 0.0, 0
+    """What a branch for each category would gain on each label.
+
+    Returns their sum, and how many categories of equal weight would fit noise as well as the common ones do.
+    A category's noise grows with the root of its weight, so a long tail counts for little.
+    """
+    bound = roots = mass = 0.0
     for label in range(rules.n_lanes):
         spreads[label] = -_merit(totals[label], rules)
     for code in range(len(cells)):
+        if _is_common(cells[code], rules):
+            roots += math.sqrt(_mass(cells[code]))
+            mass += _mass(cells[code])
         if _mass(cells[code]) > 0:
-            categories += 1
             for label in range(rules.n_lanes):
                 spreads[label] += _merit(cells[code, label], rules)
     for label in range(rules.n_lanes):
         bound += spreads[label]
-    return bound, categories
+    return bound, roots * roots / max(mass, 1.0)
 
 
 @kernel
@@ -237,7 +249,7 @@ def _choose(
                 continue
             # Among many categories some grouping always fits the noise, so each is charged its share.
             bound, categories = _category_spreads(cells, totals, rules, scan.spreads)
-            charge = max(0, categories - 3) * _CATEGORY_CHARGE * rules.noise / rules.unit
+            charge = max(0.0, categories - 3) * _CATEGORY_CHARGE * rules.noise / rules.unit
             if bound - charge <= (choice.merit - unsplit) / 2:
                 continue
             for _ in range(min(rules.n_lanes, ORDERINGS)):

@@ -167,3 +167,15 @@ def test_flights_is_as_accurate_as_lightgbm():
     model = RealAdaBoostClassifier().fit(X[~test], y[~test])
     assert 1 - model.score(X[test], y[test]) <= 0.2178
     assert log_loss(y[test], model.predict_proba(X[test])) <= 0.530
+
+
+def test_learns_from_common_categories_that_have_a_long_tail_of_rare_ones():
+    random = np.random.default_rng(0)
+    shops = (random.zipf(1.2, 60_000) - 1) % 20_000
+    log_odds = random.normal(size=20_000)[shops]
+    X, y = pd.DataFrame({"shop": pd.Categorical(shops)}), log_odds + random.logistic(size=60_000) > 0
+    counts = y[:40_000].astype(float), np.ones(40_000)
+    wins, cases = (np.bincount(shops[:40_000], each, 20_000) for each in counts)
+    by_counting = log_loss(y[40_000:], ((wins + 2) / (cases + 4))[shops[40_000:]])
+    model = RealAdaBoostClassifier().fit(X[:40_000], y[:40_000])
+    assert log_loss(y[40_000:], model.predict_proba(X[40_000:])) < by_counting + 0.01
