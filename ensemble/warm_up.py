@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numba
 import numpy as np
+import pandas as pd
 from filelock import FileLock
 from llvmlite import binding
 
@@ -61,6 +62,7 @@ def _use_every_kernel(may_share: bool) -> None:
     with _c45_compiling_elsewhere() if may_share and not any(subtrees.glob("*")) else nullcontext():
         RealAdaBoostClassifier(n_estimators=1).fit(X, y)
         RealAdaBoostClassifier(n_estimators=1).fit(X.astype(np.float32), y % 2)
+        RealAdaBoostClassifier(n_estimators=2).fit(_with_many_words(X), y)
         RankBoost(1).fit(X, y)
         Threads(2).map(abs, [0, 0])
     C45Classifier().fit(X, y).predict(X)
@@ -71,6 +73,12 @@ def _tiny_table() -> tuple[np.ndarray, np.ndarray]:
     X = np.arange(120.0).reshape(60, 2)
     X[::7, 0] = np.nan
     return X, np.arange(60) // 20
+
+
+def _with_many_words(X: np.ndarray) -> pd.DataFrame:
+    """So many that a tree takes a shortlist of them."""
+    lines = [" ".join(f"w{row}x{word}" for word in range(9)) for row in range(len(X))]
+    return pd.DataFrame(X).assign(words=[f"{line} {lines[row - 1]}" for row, line in enumerate(lines)])
 
 
 @contextmanager

@@ -1,55 +1,31 @@
 """The rounds of Schapire and Singer's AdaBoost.MH: one tree each, whose leaves score every label."""
 
-import math
 import time
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import NamedTuple
 
 import numpy as np
 
 from ..committee import Committee
-from ..encoding.binning import Binning
-from ..encoding.codes import WIDE
 from ..fitted import Fitted
 from ..maths import portable_exp, portable_log
 from ..randomness import derive, uniforms
 from ..shards import Nearby, Summing
 from ..training import Training
+from ..tree.draft import NONE
 from ..tree.levels import grow_levels
 from ..tree.model import Tree
 from ..tree.nodes import LEAF, NODE
 from ..tree.scored import ScoreRules, ScoreSplitter, leaf_scores
 from ..tree.votes import Voting
 from ..weights import unit_for
-from . import label_weights
+from . import label_weights, shortlist
 from .label_sample import Sample, leaf_totals, sampled_cases
 from .label_weights import LARGEST_EXPONENT, Loss
+from .standing import Standing, Weighing
 
 _HISTOGRAM_TOTAL = 2.0**30  # Half of what fits, which leaves room for a sample's luck.
-# Columns of hundreds of categories make up most of a histogram. While none is tested, few trees count them.
-_WIDE_EVERY = 4
 _TRIP_SECONDS = 0.25
-
-
-class Weighing(NamedTuple):
-    """The rows' weights after a round."""
-
-    loss: Loss
-    mass: float
-    validation_loss: float
-    normaliser: float
-
-
-class Standing(NamedTuple):
-    """All that the next round needs to know of those before it."""
-
-    weighing: Weighing
-    n_played: int = 0
-    n_kept: int = 0  # Up to the round with the least validation loss.
-    least_loss: float = math.inf
-    tested_wide: bool = False
-    stop_reason: str | None = None
 
 
 @dataclass(frozen=True)
@@ -64,10 +40,11 @@ class AdaBoostMH:
     n_rounds: int
     max_depth: int
     learning_rate: float
+    hastens: bool  # Whether that rate rises with the pace of learning.
     smoothing: float
     min_weight: float
     sample_rows: float
-    max_features: int
+    max_features: int | None  # None is two thirds of a shortlist.
     label_groups: int | None
     patience: int | None  # None if there are no validation rows to stop by.
     seed: int
@@ -100,7 +77,7 @@ class AdaBoostMH:
         standing = Standing(self._weigh(shards, _one_leaf(prior / to_log_odds), loss, self._pairs))
 
         played: list[tuple[Tree, Standing]] = []
-        while not standing.stop_reason:
+        while not (stop_reason := self._stop_reason(standing)):
             if tree := journal.recall(stage, len(played)):
                 played.append((tree, self._after(shards, tree, standing)))
             else:
@@ -109,12 +86,13 @@ class AdaBoostMH:
                     played.append((tree, after))
             _, standing = played[-1]
 
-        kept, link = played[: standing.n_kept], "softmax" if self._first_label else "logistic"
+        kept = played[: standing.n_improved] if self.patience else played
+        link = "softmax" if self._first_label else "logistic"
         trees = tuple(tree._replace(classes=tree.classes + np.int16(self._first_label)) for tree, _ in kept)
         offset = np.r_[np.zeros(self._first_label), prior]
         committee = Committee(trees, np.full(len(kept), to_log_odds), Voting.SCORES, link, offset)
         rounds = [self._facts(after.weighing) for _, after in kept]
-        return Fitted(training.schema, (committee,), {"rounds": rounds, "stop_reason": standing.stop_reason})
+        return Fitted(training.schema, (committee,), {"rounds": rounds, "stop_reason": stop_reason})
 
     def _facts(self, weighing: Weighing) -> dict[str, float]:
         validation = {"validation_loss": weighing.validation_loss} if self.patience else {}
@@ -131,21 +109,19 @@ class AdaBoostMH:
             tree = self._grow_tree(shards, standing)
             standing = self._after(shards, tree, standing)
             played.append((tree, standing))
-            if standing.stop_reason or time.monotonic() > deadline:
+            if self._stop_reason(standing) or time.monotonic() > deadline:
                 break
         return played
 
     def _after(self, shards: Summing, tree: Tree, last: Standing) -> Standing:
-        weighing, n_played = self._advance(shards, tree, last.weighing), last.n_played + 1
-        n_kept = n_played if not self.patience or weighing.validation_loss < last.least_loss else last.n_kept
-        if not weighing.mass:
-            reason = "no weight was left"
-        elif n_played - n_kept == self.patience:
-            reason = "the validation loss stopped falling"
-        else:
-            reason = "reached n_estimators" if n_played == self.n_rounds else None
-        least_loss = min(last.least_loss, weighing.validation_loss)
-        return Standing(weighing, n_played, n_kept, least_loss, _tests_wide(tree, shards.binning), reason)
+        return last.after(tree, self._advance(shards, tree, last.weighing))
+
+    def _stop_reason(self, standing: Standing) -> str | None:
+        if standing.n_played and not standing.weighing.mass:
+            return "no weight was left"
+        if standing.n_played - standing.n_improved == self.patience:
+            return "the validation loss stopped falling"
+        return "reached n_estimators" if standing.n_played == self.n_rounds else None
 
     def _advance(self, shards: Summing, tree: Tree, last: Weighing) -> Weighing:
         if not self.exponential:
@@ -161,13 +137,14 @@ class AdaBoostMH:
 
     def _grow_tree(self, shards: Nearby, standing: Standing) -> Tree:
         index, loss, mass = standing.n_played, standing.weighing.loss, standing.weighing.mass
-        with_wide = standing.tested_wide or not index % _WIDE_EVERY
         seed = derive(self.seed, 2 * index)
         lanes = self._deal_labels(derive(seed, 0))
         sample = Sample(seed, mass / self.sample_rows, _HISTOGRAM_TOTAL / mass, loss, lanes, self._n_lanes)
-        rules = self._rules(sample, mass)
-        select, splitter = partial(sampled_cases, sample), partial(ScoreSplitter, rules, with_wide)
-        grown = grow_levels(shards, select, splitter, derive(self.seed, 2 * index + 1))
+        features, only_wide = shards.binning.layout.features, self.max_features is not None
+        listed = shortlist.draw(features, standing.lately_tested, only_wide, derive(seed, 1))
+        rules = self._rules(sample, mass, len(features if listed is None else listed))
+        select, splitter = partial(sampled_cases, sample), partial(ScoreSplitter, rules)
+        grown = grow_levels(shards, select, splitter, derive(self.seed, 2 * index + 1), features=listed)
 
         draft = grown.draft  # Grown by levels and never pruned, so it is in a tree's order.
         leaves = np.flatnonzero(draft.nodes["test"] == LEAF)
@@ -175,8 +152,11 @@ class AdaBoostMH:
             totals = shards.sum(leaf_totals, grown.last_splits, leaves)
         else:
             totals = draft.totals[leaves, : self._n_labels]
+        rate = standing.hastened(self.learning_rate) if self.hastens else self.learning_rate
         scores = np.zeros((len(draft.nodes), self._n_labels))
-        scores[leaves] = leaf_scores(totals, rules) * self.learning_rate
+        scores[leaves] = leaf_scores(totals, rules) * rate
+        if listed is not None:
+            draft.nodes["feature"] = np.append(listed, NONE)[draft.nodes["feature"]]  # Leaves keep NONE.
         return Tree.of_values(draft.nodes, draft.subsets.copy(), scores)
 
     def _deal_labels(self, seed: int) -> np.ndarray:
@@ -185,7 +165,7 @@ class AdaBoostMH:
             return np.arange(self._n_labels)
         return np.argsort(uniforms(seed, self._n_labels), kind="stable") % self._n_lanes
 
-    def _rules(self, sample: Sample, mass: float) -> ScoreRules:
+    def _rules(self, sample: Sample, mass: float, n_features: int) -> ScoreRules:
         scale = self._pairs / mass if self.exponential else 1.0
         # A sampled row stands for many, so that sums are noisier than their weight suggests.
         sampling_noise = 2 * sample.threshold * scale
@@ -197,15 +177,8 @@ class AdaBoostMH:
             min_weight=self.min_weight,
             noise=max(min(self._n_labels, 2) * self.total_weight / self.n_cases, sampling_noise),
             max_depth=self.max_depth,
-            max_features=self.max_features,
+            max_features=self.max_features or max(8, n_features * 2 // 3),
         )
-
-
-def _tests_wide(tree: Tree, binning: Binning) -> bool:
-    if not len(binning.layout.wide_cells):
-        return False
-    tested = tree.nodes["feature"][tree.nodes["test"] != LEAF]
-    return bool((binning.layout.features["storage"][tested] == WIDE).any())
 
 
 def _one_leaf(scores: np.ndarray) -> Tree:

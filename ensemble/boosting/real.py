@@ -29,13 +29,13 @@ class RealAdaBoostClassifier(Staged, Boosted):
     n_estimators : the most rounds. "auto" is 50 for each class, from 150 to 500.
     max_depth : 1 boosts stumps. "auto" is 5, or 6 above 50,000 rows or 8 classes.
     learning_rate : shrinks each tree's scores. "auto" rises from 0.15 to 0.25 at 1,000,000 rows, and is 0.25
-        above 8 classes.
+        above 8 classes. Above 10,000 rows it goes up to 0.4 while the validation loss falls quickly.
     smoothing : weight added to each leaf, which keeps the scores of light leaves and rare classes small.
     min_weight : the weight that each side of a split needs.
     max_samples : about how large a fraction of the rows each tree sees, drawn by weight. "auto" is all of a
         table of up to 10,000 rows, and up to 50,000 rows or 15%, whichever is more, of a longer one.
     max_features : how many features each node draws: a number, a fraction, "sqrt" or "log2". "auto" is two
-        thirds of them, and at least 8.
+        thirds of them, and at least 8; among hundreds, of a shortlist that each tree makes.
     max_bins : for each numeric feature.
     label_groups : with more labels than this, each tree deals them into so many groups and chooses its splits
         for those. Its leaves still score every label. "auto" is 8 for logistic loss and one class a row, and
@@ -121,10 +121,13 @@ class RealAdaBoostClassifier(Staged, Boosted):
             n_rounds=_or(self.n_estimators, min(max(150, 50 * training.n_classes), 500)),
             max_depth=int(_or(self.max_depth, 6 if many_classes or n_rows > 50_000 else 5)),
             learning_rate=_or(self.learning_rate, 0.25 if many_classes else min(0.15 + n_rows / 1e7, 0.25)),
+            hastens=self.learning_rate == "auto" and n_rows > SMALL_TABLE and not as_published,
             smoothing=float(self.smoothing),
             min_weight=float(self.min_weight),
             sample_rows=self._sample_rows(training.n_cases),
-            max_features=count_features(_or(self.max_features, max(8, n_features * 2 // 3)), n_features),
+            max_features=None
+            if self.max_features == "auto"
+            else count_features(self.max_features, n_features),
             label_groups=_or(self.label_groups, None if as_published else _LABEL_GROUPS),
             patience=self.patience if len(training.weights.held_out) else None,
             seed=self.seed,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -53,16 +54,7 @@ class Binning:
             for feature, values in zip(columns, edges, strict=True):
                 feature["gap"], feature["reach"] = _too_close(values)
 
-        cells, bounds = [], [1]
-        for storage in (NARROW, TERM, WIDE):
-            chosen = np.flatnonzero(features["storage"] == storage)
-            firsts = bounds[-1] + np.cumsum(np.r_[0, features["codes"][chosen]], dtype=np.int64)
-            features["slot"][chosen] = np.arange(len(chosen))
-            features["first_cell"][chosen] = firsts[:-1]
-            cells.append(firsts[:-1])
-            bounds.append(int(firsts[-1]))
-        all_edges = np.concatenate([*edges, [0.5, np.inf]])
-        self.layout = Layout(features, all_edges, cells[NARROW], cells[WIDE], *bounds[1:])
+        self.layout = _laid_out(features, np.concatenate([*edges, [0.5, np.inf]]))
         self.most_codes = int(features["codes"].max(initial=1))
 
     @classmethod
@@ -98,6 +90,12 @@ class Binning:
         binning.layout.features["values"] = n_values
         return binning
 
+    def only(self, features: np.ndarray) -> Binning:
+        """Of these features, which are numbered anew."""
+        part = copy(self)
+        part.layout = _laid_out(self.layout.features[features], self.layout.edges)
+        return part
+
     def empty(self, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
         """Room for the narrow and the wide codes."""
         narrow, wide = len(self.layout.narrow_cells), len(self.layout.wide_cells)
@@ -107,6 +105,19 @@ class Binning:
         """Writes the codes of `values` from row `start` on."""
         scratch = np.empty(_BLOCK), np.empty(_BLOCK, np.uint64)
         _filler(values.dtype)(values, self.layout.features, self.layout.edges, narrow, wide, start, *scratch)
+
+
+def _laid_out(features: Records, edges: np.ndarray) -> Layout:
+    """Gives each feature its slot and its cells."""
+    cells, bounds = [], [1]
+    for storage in (NARROW, TERM, WIDE):
+        (chosen,) = (features["storage"] == storage).nonzero()
+        firsts = np.concatenate([bounds[-1:], features["codes"][chosen]], dtype=np.int64).cumsum()
+        features["slot"][chosen] = np.arange(len(chosen))
+        features["first_cell"][chosen] = firsts[:-1]
+        cells.append(firsts[:-1])
+        bounds.append(int(firsts[-1]))
+    return Layout(features, edges, cells[NARROW], cells[WIDE], *bounds[1:])
 
 
 def _too_close(values: np.ndarray) -> tuple[float, int]:

@@ -87,7 +87,7 @@ def read_codes(codes: Codes, feature: Record, rows: np.ndarray, out: np.ndarray)
     elif feature.storage == TERM:
         for i in range(len(rows)):
             out[i] = _term_code(codes.term_starts, codes.terms, feature.slot, int(rows[i]))
-    elif len(rows) < _FEW_ROWS and len(codes.by_row):
+    elif not len(codes.narrow) or (len(rows) < _FEW_ROWS and len(codes.by_row)):
         for i in range(len(rows)):
             out[i] = codes.by_row[rows[i], slot]
     else:

@@ -52,7 +52,7 @@ class C45Grower:
 
 class _LevelSplitter:
     def __init__(self, rules: C45Rules, n_classes: int, binning: Binning, threads: Threads) -> None:
-        self.cells, self.width, self.lightest = binning.layout.n_cells, n_classes, rules.lightest
+        self.width, self.lightest = n_classes, rules.lightest
         features = binning.layout.features
         self.most_children = int(features["codes"][features["is_category"] > 0].max(initial=2))
         self._context, self._threads = (binning.layout, rules), threads

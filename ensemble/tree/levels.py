@@ -26,8 +26,7 @@ HISTOGRAM_BYTES = 64 * 2**20  # A level that needs more is counted in several st
 
 
 class Splitter(Protocol):
-    cells: int  # Lines in a histogram, which may stop short of the wide features,
-    width: int  # and lanes.
+    width: int  # Lanes in a histogram.
     most_children: int
     lightest: int
 
@@ -47,14 +46,17 @@ def grow_levels(
     new_splitter: Callable[[Binning, Threads], Splitter],
     seed: int,
     gather_up_to: int = 0,
+    features: np.ndarray | None = None,
 ) -> Grown:
+    """With `features`, the tree tests only those, and numbers them by their places in that list."""
     _keep_freed_memory()
-    splitter = new_splitter(shards.binning, shards.threads)
-    cells, most_codes = splitter.cells, shards.binning.most_codes
+    binning = shards.binning if features is None else shards.binning.only(features)
+    splitter = new_splitter(binning, shards.threads)
+    cells, most_codes = binning.layout.n_cells, binning.most_codes
     at_once = max(1, HISTOGRAM_BYTES // (8 * cells * splitter.width))
     draft = new_draft(256, splitter.width, 16 * most_codes)
     add_roots(draft, np.array([seed]), np.zeros(1, np.int64))
-    action: reach.Action | None = partial(reach.plant, select)
+    action: reach.Action | None = partial(reach.plant, select, features=features)
     first, parents, set_aside = 0, None, {}
 
     while len(nodes := first + draft.notes["open"][first : draft.used[NODES]].nonzero()[0]):

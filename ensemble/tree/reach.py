@@ -10,6 +10,7 @@ import numpy as np
 from ..encoding.codes import Codes, Layout, Records
 from ..kernel import inlined, kernel
 from ..shards import Shard, aligned
+from .excerpt import excerpt
 from .histogram import add_cases
 from .nodes import LEAF
 from .partition import Spare, arrange, copy, hand_down, heaviest_child
@@ -28,6 +29,8 @@ class Cases(NamedTuple):
 
 @dataclass
 class Reach:
+    layout: Layout
+    codes: Codes  # The shard's, or an excerpt.
     cases: Cases
     spans: np.ndarray  # [node]: where its cases are.
 
@@ -38,9 +41,14 @@ class Reach:
 Action = Callable[[Shard], None]  # Sent along with the next question, to save a round trip.
 
 
-def plant(select: Callable[[Shard], Cases], shard: Shard) -> None:
-    cases = select(shard)
-    shard.state["reach"] = Reach(cases, np.array([[0, len(cases.rows), 0]]))
+def plant(select: Callable[[Shard], Cases], shard: Shard, features: np.ndarray | None = None) -> None:
+    """With `features`, the tree sees no others, and knows these by their places in that list."""
+    layout, codes, cases = shard.binning.layout, shard.rows.codes, select(shard)
+    if features is not None:
+        assert cases.lanes is None
+        layout, codes = shard.binning.only(features).layout, excerpt(shard, cases.rows, features)
+        cases.rows[:] = np.arange(len(cases.rows), dtype=np.uint32)
+    shard.state["reach"] = Reach(layout, codes, cases, np.array([[0, len(cases.rows), 0]]))
 
 
 def divide(nodes: Records, subsets: np.ndarray, first: int, lightest: int, shard: Shard) -> None:
@@ -56,9 +64,7 @@ def divide(nodes: Records, subsets: np.ndarray, first: int, lightest: int, shard
         shard.scratch("spare weights", len(rows) + 1, np.int64),
         np.empty(shard.binning.most_codes + 3, np.int64),
     )
-    if _arrange_level(
-        nodes, subsets, first, shard.binning.layout.features, shard.rows.codes, rows, weights, spans, spare
-    ):
+    if _arrange_level(nodes, subsets, first, reach.layout.features, reach.codes, rows, weights, spans, spare):
         size = _add_fractions(nodes, first, lightest, rows, weights, spans.copy(), rows[:0], weights[:0])
         out = shard.zeros(size, np.uint32), shard.zeros(size, np.int64)
         _add_fractions(nodes, first, lightest, rows, weights, spans, *out)
@@ -85,9 +91,7 @@ def histograms(
         action(shard)
     reach: Reach = shard.state["reach"]
     out = aligned(np.zeros, math.prod(shape), np.int64).reshape(shape[0], shape[1] * shape[2])
-    _fill_histograms(
-        shard.binning.layout, shard.rows.codes, *reach.cases, reach.spans, nodes, slots, shape[2], out
-    )
+    _fill_histograms(reach.layout, reach.codes, *reach.cases, reach.spans, nodes, slots, shape[2], out)
     return out
 
 

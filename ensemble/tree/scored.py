@@ -78,9 +78,8 @@ def _new_scan(most_codes: int, n_lanes: int) -> _Scan:
 class ScoreSplitter:
     most_children, lightest = 2, 0
 
-    def __init__(self, rules: ScoreRules, with_wide: bool, binning: Binning, threads: Threads) -> None:
+    def __init__(self, rules: ScoreRules, binning: Binning, threads: Threads) -> None:
         self.width, self._layout, self._rules = width_for(rules.n_lanes), binning.layout, rules
-        self.cells = binning.layout.n_cells if with_wide else binning.layout.first_wide_cell
         self._threads = threads
         self._scan_of = cache(lambda thread: _new_scan(binning.most_codes, rules.n_lanes))
 
@@ -187,7 +186,9 @@ def _bucket_categories(
     lowest = highest = 0.0
     for code in range(1, len(cells)):
         h = _h(cells[code, label])
-        scan.ranks[code] = (_g(cells[code, label]) - mean * h) / (h + prior) if _is_common(cells[code], rules) else 0.0
+        scan.ranks[code] = (
+            (_g(cells[code, label]) - mean * h) / (h + prior) if _is_common(cells[code], rules) else 0.0
+        )
         lowest, highest = min(lowest, scan.ranks[code]), max(highest, scan.ranks[code])
     for bucket in scan.buckets:
         clear(bucket)
@@ -241,8 +242,6 @@ def _choose(
             if wanted < len(features) - f and uniform(seed, f) * (len(features) - f) >= wanted:
                 continue
             wanted -= 1
-            if feature.first_cell >= len(histogram):
-                continue
             cells = histogram[feature.first_cell : feature.first_cell + feature.codes]
             if not feature.is_category:
                 _consider(choice, f, 0, 0.0, _best_cut(cells, totals, choice.merit, rules, scan))

@@ -52,6 +52,13 @@ def sorted_case(tmp_path_factory):
     return case
 
 
+def test_shortlists_of_a_wide_table_are_the_same_on_workers(cluster, tmp_path):
+    noise = pd.DataFrame(np.random.default_rng(0).integers(9, size=(12_000, 300))).add_prefix("noise ")
+    frame, model = noisy_table(12_000).join(noise), RealAdaBoostClassifier(n_estimators=12)
+    expected = digest_in_memory(model, frame)
+    assert fit(model, write_parts(frame, tmp_path, 5), "y", client=cluster.resize(2)).digest_ == expected
+
+
 @pytest.mark.parametrize("n_rows", [3_000, 151_000])
 @pytest.mark.parametrize("partitions", [1, 7, 50])
 @pytest.mark.parametrize("workers", [1, 2, 3])

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from made_up import many_classes, mixed_table
 from public_data import shared
-from sklearn.datasets import make_multilabel_classification
+from sklearn.datasets import make_classification, make_multilabel_classification
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import f1_score, log_loss
 
@@ -179,3 +179,24 @@ def test_learns_from_common_categories_that_have_a_long_tail_of_rare_ones():
     by_counting = log_loss(y[40_000:], ((wins + 2) / (cases + 4))[shops[40_000:]])
     model = RealAdaBoostClassifier().fit(X[:40_000], y[:40_000])
     assert log_loss(y[40_000:], model.predict_proba(X[40_000:])) < by_counting + 0.01
+
+
+def test_shortlists_find_the_few_columns_that_matter_among_hundreds():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(6000, 600))
+    y = X[:, 3] * X[:, 70] + X[:, 3] + np.sin(2 * X[:, 599]) + 0.5 * X[:, 200] > 0
+    listed, everything = (
+        RealAdaBoostClassifier(max_features=each).fit(X[:3000], y[:3000]) for each in ("auto", 400)
+    )
+    assert listed.digest_ != everything.digest_
+    assert set(np.argsort(listed.feature_importances_)[-4:]) == {3, 70, 200, 599}
+    assert listed.score(X[3000:], y[3000:]) > everything.score(X[3000:], y[3000:]) - 0.01
+
+
+def test_steps_lengthen_on_a_large_table_with_little_noise():
+    X, y = make_classification(60_000, 30, n_informative=20, random_state=0)
+    hastened, steady = (
+        RealAdaBoostClassifier(learning_rate=rate).fit(X[:30_000], y[:30_000]) for rate in ("auto", 0.153)
+    )
+    losses = [log_loss(y[30_000:], model.predict_proba(X[30_000:])) for model in (hastened, steady)]
+    assert losses[0] < 0.97 * losses[1]
