@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_LINE_BYTES = 64
+LINE_BYTES = 64
 _SHARD_ROWS, _SHARD_CELLS = 25_000, 1_000_000  # With less of both, a shard is not worth a thread,
 _ROWS_OF_MANY_CLASSES = 15_000  # but so many are worth a second one, since each row takes longer.
 
@@ -59,8 +59,8 @@ def worthwhile_shards(n_rows: int, n_columns: int, n_classes: int) -> int:
 
 def aligned(allocate: Callable[..., np.ndarray], size: int, dtype: DTypeLike) -> np.ndarray:
     """An array that starts on a cache line, so that no vector of lanes straddles two."""
-    padded = allocate(size + _LINE_BYTES, dtype)
-    return padded[-padded.ctypes.data % _LINE_BYTES // padded.itemsize :][:size]
+    padded = allocate(size + LINE_BYTES, dtype)
+    return padded[-padded.ctypes.data % LINE_BYTES // padded.itemsize :][:size]
 
 
 class Summing(Protocol):

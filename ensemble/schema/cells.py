@@ -117,6 +117,8 @@ def factorize(cells: pd.Series) -> tuple[np.ndarray, list]:
     """Each cell's index in a list of the distinct values; -1 where it is missing."""
     if isinstance(cells.array, pd.Categorical):
         return cells.array.codes, cells.array.categories.tolist()
+    if cells.dtype == bool and 0 < np.count_nonzero(flags := cells.to_numpy()) < len(cells):
+        return flags.astype(np.int8), [False, True]
     if is_coded(cells) and len(cells):
         codes, values = _factorize_coded(whole(pa.array(cells.array)))
         return codes, values.to_pylist()

@@ -65,6 +65,11 @@ class Column:
         return Lookup(self.categories)
 
     @cached_property
+    def is_flag(self) -> bool:
+        """Whether its values for False and True are 0 and 1."""
+        return self.kind == "numeric" or (self.lookup.find(False), self.lookup.find(True)) == (0, 1)
+
+    @cached_property
     def _vocabulary(self) -> pa.Array:
         return pa.array(self.terms, pa.large_string())
 

@@ -158,7 +158,7 @@ def _float_block(frame: pd.DataFrame, positions: list[int]) -> np.ndarray | None
         if not all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in set(part.dtypes)):
             return None
         cells = part.to_numpy()
-    return cells if cells.dtype in (np.float32, np.float64) else cells.astype(np.float64)
+    return cells.astype(np.float32 if np.can_cast(cells.dtype, np.float32) else np.float64, copy=False)
 
 
 def _encode_cells(frame: pd.DataFrame, positions: list[int], columns: list[Column]) -> np.ndarray | None:
@@ -187,10 +187,14 @@ def _encode_cells(frame: pd.DataFrame, positions: list[int], columns: list[Colum
 def _encode_columns(
     frame: pd.DataFrame, positions: list[int], columns: list[Column], features: list[Feature]
 ) -> np.ndarray:
-    places_by_position = defaultdict(list)
+    dtypes, flags, places_by_position = frame.dtypes.tolist(), [], defaultdict(list)
     for place, position in enumerate(positions):
-        places_by_position[position].append(place)
-    block = np.empty((len(frame), len(features)), np.float64, order="F")
+        is_flag = isinstance(dtypes[position], np.dtypes.BoolDType) and columns[place].is_flag
+        (flags if is_flag else places_by_position[position]).append(place)
+    has_numbers = any(column.kind in ("numeric", "date") for column in columns)
+    block = np.empty((len(frame), len(features)), np.float64 if has_numbers else np.float32, order="F")
+    if flags:  # In one piece, since they come by the hundred from `get_dummies`.
+        block[:, flags] = frame.iloc[:, [positions[place] for place in flags]].to_numpy()
     for position, places in places_by_position.items():
         encoded = columns[places[0]].encode(frame.iloc[:, position], [features[place] for place in places])
         for place, values in zip(places, encoded, strict=True):

@@ -3,10 +3,12 @@
 import numpy as np
 
 from ..encoding.codes import NARROW, NO_ROWS, NO_TERMS, TERM, WIDE, Codes
+from ..intrinsics import prefetch
 from ..kernel import kernel
-from ..shards import Shard
+from ..shards import LINE_BYTES, Shard
 
 _LEFT_OUT = -1
+_LOOK_AHEAD = 8
 
 
 def excerpt(shard: Shard, rows: np.ndarray, features: np.ndarray) -> Codes:
@@ -38,9 +40,14 @@ def _copy_codes(
     by_row: np.ndarray,
     by_column: np.ndarray,
 ) -> None:
+    width = codes.by_row.shape[1]
     for i, row in enumerate(rows):
-        for place, slot in enumerate(narrow):
-            by_row[i, place] = codes.by_row[row, slot]
+        ahead = int(rows[min(i + _LOOK_AHEAD, len(rows) - 1)]) * width
+        for offset in range(0, width + LINE_BYTES, LINE_BYTES):
+            prefetch(codes.by_row, ahead + offset)
+        source, target = codes.by_row[row], by_row[i]
+        for place in range(len(narrow)):
+            target[place] = source[narrow[place]]
     for place, slot in enumerate(wide):
         for i, row in enumerate(rows):
             by_column[place, i] = codes.wide[slot, row]

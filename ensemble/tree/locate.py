@@ -18,6 +18,7 @@ from .partition import Spare, arrange, new_spare
 SWEEP_NODES = 255
 RUN = 4096  # Rows at a time: their places and a few columns of codes fit in the fastest cache.
 _FEW = 12
+_FEW_CODES = 12  # Comparing bytes with each of so many beats shifting words.
 _MOST_WIDE_SUBSETS = 16  # These cannot be tested a vector at a time.
 
 
@@ -120,13 +121,26 @@ def _find_sides(subset: np.ndarray, feature: Record, codes: Codes, first: int, s
         for i in range(len(sides)):
             sides[i] = int(wide[i] != MISSING) << in_subset(subset, 0, int(wide[i]))
         return
-    # A narrow feature's subset fits in four words, and choosing among those needs no lookup.
     narrow, bits = codes.narrow[feature.slot, first:], subset[: subset_bytes(feature.codes)]
+    if feature.codes <= _FEW_CODES:
+        _compare_each(narrow, bits, feature.codes, sides)
+        return
+    # A narrow feature's subset fits in four words, and choosing among those needs no lookup.
     a, b, c, d = _word(bits), _word(bits[8:]), _word(bits[16:]), _word(bits[24:])
     for i in range(len(sides)):
         code = narrow[i]
         word = (d if code & 64 else c) if code & 128 else (b if code & 64 else a)
         sides[i] = int(code != MISSING) << ((word >> (code & 63)) & 1)
+
+
+@inlined
+def _compare_each(narrow: np.ndarray, subset: np.ndarray, n_codes: int, sides: np.ndarray) -> None:
+    for i in range(len(sides)):
+        sides[i] = narrow[i] != MISSING
+    for code in range(1, n_codes):
+        if in_subset(subset, 0, code):
+            for i in range(len(sides)):
+                sides[i] += narrow[i] == np.uint8(code)
 
 
 @inlined

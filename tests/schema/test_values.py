@@ -129,3 +129,22 @@ def test_a_dictionary_may_have_values_twice_or_to_spare(copies, spare):
     coded = pa.DictionaryArray.from_arrays(indices, ["b", "a", spare, "b", "new"])
     values = schema_of(x=["a", "b"]).values(pd.DataFrame({"x": pd.arrays.ArrowExtensionArray(coded)}))
     assert_array_equal(values[:, 0], [1, 0, NAN, 1, NAN] * copies)
+
+
+@pytest.mark.parametrize("flags", [[True, False, False], [True] * 3, [False] * 3])
+def test_flags_are_encoded_as_their_spellings_are(flags):
+    schema = schema_of(
+        both=[True, False],
+        only_true=[True, True],
+        reversed=pd.Categorical([True, False], [True, False]),
+        number=[0.5, 2],
+    )
+    frame = pd.DataFrame(dict.fromkeys(schema.inputs, flags * 10))
+    spelt = frame.astype(str).assign(number=frame.number.astype(float))
+    assert_array_equal(schema.values(frame), schema.values(spelt))
+
+
+def test_whole_numbers_keep_every_digit():
+    for dtype in np.uint8, np.int16, np.int32, np.uint32:
+        cells = np.full((20, 1), np.iinfo(dtype).max, dtype)
+        assert (schema_of(x0=[1, 2]).values(cells).astype(np.int64) == cells).all()
