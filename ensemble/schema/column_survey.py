@@ -117,10 +117,13 @@ class ColumnSurvey:
         values, counts = self.distinct.values, self.distinct.counts
         if self.value_types == {"number"} or not len(values):
             return "numeric" if self.value_types <= {"number"} else "category"
+        if self.value_types == {"boolean"}:
+            return "category"
         if self._holds_measurements(values, counts):
             return "numeric"
         written = without_marks(values).drop_null()
-        if len(written) and not np.isnat(parse_iso_dates(written)).any():
+        starts_with_year = len(written) and written[0].as_py()[:4].isdigit()  # Parsing is slow to fail.
+        if starts_with_year and not np.isnat(parse_iso_dates(written)).any():
             return "date"
         n_cells = counts.sum()
         mean_words = pc.list_value_length(pc.utf8_split_whitespace(values)).to_numpy() @ counts / n_cells
