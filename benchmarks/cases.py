@@ -65,7 +65,10 @@ _FEWER_ROUNDS = {
     "5k": "RealAdaBoostClassifier(n_estimators=100, patience=None, calibrate=False)",
 }
 _MAIN_TABLES = "1M", "1M, 7 classes", "flights"
-_OTHER_TABLES = "letter", "5k", "100k, 26 classes", "20k x 2,000", "500k, categories", "500k, 30% missing"
+_OTHER_TABLES = (
+    *("letter", "5k", "100k, 26 classes", "20k x 2,000", "500k, categories", "500k, 30% missing"),
+    *("200k x 300 flags", "400k, long tails", "200k, little noise"),
+)
 
 
 def _one_thread(method: str, table: str, expression: str) -> Case:

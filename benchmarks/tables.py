@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.datasets import make_classification
 
 from hedgerow.tasks import read_table
 
@@ -44,6 +45,37 @@ def generate(
     return X, scores.argmax(axis=0)
 
 
+def _flags() -> tuple[pd.DataFrame, np.ndarray]:
+    """Fifteen categories of twenty values, as `get_dummies` leaves them. Every value adds to the score."""
+    random = np.random.default_rng(0)
+    codes = random.integers(20, size=(300_000, 15))
+    scores = random.normal(size=(15, 20))[np.arange(15), codes].sum(axis=1) + random.normal(size=len(codes))
+    scores += 2 * ((codes[:, 0] < 8) ^ (codes[:, 1] < 9))
+    return pd.get_dummies(pd.DataFrame(codes).astype("category")), (scores > 1).astype(int)
+
+
+def _long_tails() -> tuple[pd.DataFrame, np.ndarray]:
+    """As in a log of clicks: categories of up to 20,000 values, of which a few are common."""
+    random, columns = np.random.default_rng(0), {}
+    scores = random.logistic(size=600_000)
+    for size in 3, 10, 50, 300, 1000, 5000, 20_000:
+        codes = (random.zipf(1.2, len(scores)) - 1) % size
+        scores += 0.6 * random.normal(size=size)[codes]
+        columns[f"c{size}"] = pd.Categorical(codes)
+    return pd.DataFrame(columns), (scores > 1).astype(int)
+
+
+def _little_noise() -> tuple[pd.DataFrame, np.ndarray]:
+    X, y = make_classification(300_000, 50, n_informative=20, random_state=0)
+    return pd.DataFrame(X).add_prefix("c"), y
+
+
+def _last_third_tested(make: Callable[[], tuple[pd.DataFrame, np.ndarray]]) -> Split:
+    X, y = make()
+    cut = len(y) * 2 // 3
+    return Split(X[:cut].copy(), y[:cut], X[cut:].reset_index(drop=True), y[cut:])
+
+
 def _generated(n_rows: int, n_test: int = 200_000, **shape: float) -> Split:
     return Split(*generate(n_rows, 0, **shape), *generate(n_test, 1, **shape))
 
@@ -73,5 +105,8 @@ TABLES: dict[str, Callable[[], Split]] = {
     "500k, categories": partial(_generated, 500_000, categories=12),
     "500k, 30% missing": partial(_generated, 500_000, missing=0.3),
     "200k, 30% missing": partial(_generated, 200_000, missing=0.3),
+    "200k x 300 flags": partial(_last_third_tested, _flags),
+    "400k, long tails": partial(_last_third_tested, _long_tails),
+    "200k, little noise": partial(_last_third_tested, _little_noise),
     "5k": partial(_generated, 5000),
 }
