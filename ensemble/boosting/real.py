@@ -112,6 +112,7 @@ class RealAdaBoostClassifier(Staged, Boosted):
         # Few rows overfit deep trees and long steps, unless one tree must serve many classes.
         many_classes = training.n_classes > 8
         as_published = self.loss == "exponential" or training.schema.multi_label
+        max_features = None if self.max_features == "auto" else count_features(self.max_features, n_features)
         return AdaBoostMH(
             n_classes=training.n_classes,
             multi_label=training.schema.multi_label,
@@ -125,9 +126,7 @@ class RealAdaBoostClassifier(Staged, Boosted):
             smoothing=float(self.smoothing),
             min_weight=float(self.min_weight),
             sample_rows=self._sample_rows(training.n_cases),
-            max_features=None
-            if self.max_features == "auto"
-            else count_features(self.max_features, n_features),
+            max_features=max_features,
             label_groups=_or(self.label_groups, None if as_published else _LABEL_GROUPS),
             patience=self.patience if len(training.weights.held_out) else None,
             seed=self.seed,
