@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..encoding.binning import Binning
-from ..encoding.codes import MISSING, TOTAL_CELL, Layout, Record, Records
+from ..encoding.codes import MISSING, TOTAL_CELL, WIDE, Layout, Record, Records
 from ..intrinsics import LANES, bits_float, float_bits
 from ..kernel import helper, inlined, kernel
 from ..maths import portable_log
@@ -33,6 +33,7 @@ from .tally import BUCKETS, ORDERINGS
 
 _CATEGORY_PRIOR = 10.0  # Draws a light category's rank towards the node's mean, in units of noise.
 _CATEGORY_CHARGE = 2 / math.pi  # Of the noise: what grouping random categories gains for each of them.
+_WIDE_LUCK = 3.0  # Standard deviations.
 _RARE_CATEGORY = 0.6  # Of the noise. Lighter ones, of two or three rows, all take one branch.
 _LONGEST_STEP = 4.0
 _CELLS_A_THREAD = 100_000  # Scanning fewer takes less time than waking a thread.
@@ -221,6 +222,13 @@ def _category_spreads(cells: np.ndarray, totals: np.ndarray, rules: ScoreRules, 
     return bound, roots * roots / max(mass, 1.0)
 
 
+@inlined
+def _chance_gain(categories: float, feature: Record) -> float:
+    """In units of noise. It varies by the root of the count, which among hundreds outweighs a real split."""
+    luck = _WIDE_LUCK * math.sqrt(categories) if feature.storage == WIDE else 0.0
+    return max(0.0, categories - 3) * _CATEGORY_CHARGE + luck
+
+
 @kernel
 def _choose(
     histograms: np.ndarray,
@@ -248,7 +256,7 @@ def _choose(
                 continue
             # Among many categories some grouping always fits the noise, so each is charged its share.
             bound, categories = _category_spreads(cells, totals, rules, scan.spreads)
-            charge = max(0.0, categories - 3) * _CATEGORY_CHARGE * rules.noise / rules.unit
+            charge = _chance_gain(categories, feature) * rules.noise / rules.unit
             if bound - charge <= (choice.merit - unsplit) / 2:
                 continue
             for _ in range(min(rules.n_lanes, ORDERINGS)):
