@@ -47,6 +47,12 @@ def are_strays(numbers: np.ndarray, words: np.ndarray) -> bool:
     return bool((is_rare and n_numbers > n_words) or (len(words) <= 3 and len(numbers) > 20))
 
 
+def _count_codes(codes: np.ndarray, n_values: int) -> np.ndarray:
+    if n_values == 2:  # Flags come by the hundred, and comparing is far quicker than `bincount`.
+        return np.array([np.count_nonzero(codes == code) for code in (0, 1)])
+    return np.bincount(codes + 1, minlength=n_values + 1)[1:]
+
+
 @dataclass(frozen=True)
 class ColumnSurvey:
     name: str
@@ -71,8 +77,7 @@ class ColumnSurvey:
             if not type_of(value):
                 raise CellTypeError(name, value)
         texts = values if all(type(value) is str for value in examples) else map(text_of, values)
-        counts = np.bincount(codes + 1, minlength=len(values) + 1)[1:]
-        distinct = DistinctValues.of(pa.array(texts, pa.large_string()), counts)
+        distinct = DistinctValues.of(pa.array(texts, pa.large_string()), _count_codes(codes, len(values)))
         return cls(name, kind, frozenset(str(type_of(value)) for value in examples), None, distinct)
 
     def __add__(self, other: "ColumnSurvey") -> "ColumnSurvey":
