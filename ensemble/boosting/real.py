@@ -17,6 +17,7 @@ from .mh import AdaBoostMH
 
 _AUTO = one_of("auto")
 _FEWEST_SAMPLED = 1000  # A smaller sample's sums could stray far enough to overflow.
+_ROWS_A_CATEGORY = 20  # Fewer tell little of it, and counting so many takes no longer than scanning it.
 _LABEL_GROUPS = 8  # One cache line of a histogram. Four are faster, but cost a point of accuracy or two.
 
 
@@ -33,7 +34,8 @@ class RealAdaBoostClassifier(Staged, Boosted):
     smoothing : weight added to each leaf, which keeps the scores of light leaves and rare classes small.
     min_weight : the weight that each side of a split needs.
     max_samples : about how large a fraction of the rows each tree sees, drawn by weight. "auto" is all of a
-        table of up to 10,000 rows, and up to 50,000 rows or 15%, whichever is more, of a longer one.
+        table of up to 10,000 rows. Of a longer one it is the most of 15%, 50,000 rows, and 20 rows for each
+        category of any one column.
     max_features : how many features each node draws: a number, a fraction, "sqrt" or "log2". "auto" is two
         thirds of them, and at least 8; among hundreds, of a shortlist that each tree makes.
     max_bins : for each numeric feature.
@@ -125,17 +127,18 @@ class RealAdaBoostClassifier(Staged, Boosted):
             hastens=self.learning_rate == "auto" and n_rows > SMALL_TABLE and not as_published,
             smoothing=float(self.smoothing),
             min_weight=float(self.min_weight),
-            sample_rows=self._sample_rows(training.n_cases),
+            sample_rows=self._sample_rows(training.n_cases, training.shards.binning.most_codes),
             max_features=max_features,
             label_groups=_or(self.label_groups, None if as_published else _LABEL_GROUPS),
             patience=self.patience if len(training.weights.held_out) else None,
             seed=self.seed,
         )
 
-    def _sample_rows(self, n_cases: int) -> float:
+    def _sample_rows(self, n_cases: int, most_codes: int) -> float:
         """Rows with less than one part in this many of the weight are left to chance."""
         if self.max_samples == "auto":
-            return max(50_000, 0.15 * n_cases) if n_cases > SMALL_TABLE else math.inf
+            wanted = max(50_000, 0.15 * n_cases, _ROWS_A_CATEGORY * most_codes)
+            return wanted if n_cases > SMALL_TABLE else math.inf
         sampled = max(float(self.max_samples) * n_cases, _FEWEST_SAMPLED)
         return sampled if sampled < n_cases else math.inf
 

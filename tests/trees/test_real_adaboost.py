@@ -181,6 +181,18 @@ def test_learns_from_common_categories_that_have_a_long_tail_of_rare_ones():
     assert log_loss(y[40_000:], model.predict_proba(X[40_000:])) < by_counting + 0.01
 
 
+def test_trees_see_more_rows_when_a_column_has_thousands_of_categories():
+    random = np.random.default_rng(0)
+    shops = random.integers(8000, size=250_000)
+    X = pd.DataFrame({"shop": pd.Categorical(shops)})
+    y = random.normal(size=8000)[shops] + random.logistic(size=len(shops)) > 0
+    more, usual = (
+        RealAdaBoostClassifier(max_samples=each).fit(X[:200_000], y[:200_000]) for each in ("auto", 0.25)
+    )
+    losses = [log_loss(y[200_000:], model.predict_proba(X[200_000:])) for model in (more, usual)]
+    assert losses[0] < losses[1] - 0.005
+
+
 def test_shortlists_find_the_few_columns_that_matter_among_hundreds():
     random = np.random.default_rng(0)
     X = random.normal(size=(6000, 600))
