@@ -66,7 +66,7 @@ def with_hedgerow() -> Callable[[str], int]:
         """What `tasks.fit` does before it starts the learner."""
         with open_team(None, open_table(path)) as team:
             reading = Reading("label", None, None, None)
-            return Table(team, reading, RealAdaBoostClassifier().bins(), lambda *_: None).arrange().n_rows
+            return Table(team, reading, RealAdaBoostClassifier().bins, lambda *_: None).arrange().n_rows
 
     return read
 

@@ -74,8 +74,8 @@ class AutoClassifier(Staged):
         for learner in (self.candidates or {}).values():
             learner.check_settings()
 
-    def bins(self) -> MaxBins:
-        return RealAdaBoostClassifier().bins()
+    def bins(self, n_rows: int) -> MaxBins:
+        return RealAdaBoostClassifier().bins(n_rows)
 
     def _validates(self) -> bool:
         return False  # `grow` holds out rows of its own.

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 from statistics import NormalDist
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from .tree.text import count_leaves, tree_text
 from .tree.votes import Voting
 from .weights import CaseWeights, cases_with_weight, quantised, unit_for
 
+_EXACT_ROWS = 100_000
 _LIGHTEST_BINNED = 0.1  # Without a floor, missing values multiply the cases at every level of a deep tree.
 
 
@@ -70,7 +71,7 @@ class C45Classifier(Classifier):
         max_depth: int | None = None,
         subsets: bool | int = False,
         max_features: str | float | None = None,
-        max_bins: MaxBins = "auto",
+        max_bins: MaxBins | Literal["auto"] = "auto",
         mdl_correction: bool = True,
         subtree_rows: int = 100_000,
         class_weight: Mapping[Any, float] | str | None = None,
@@ -87,7 +88,7 @@ class C45Classifier(Classifier):
         self.max_depth = max_depth
         self.subsets = subsets
         self.max_features = max_features
-        self.max_bins: MaxBins = max_bins
+        self.max_bins: MaxBins | Literal["auto"] = max_bins
         self.mdl_correction = mdl_correction
         self.subtree_rows = subtree_rows
         self.class_weight = class_weight
@@ -97,7 +98,9 @@ class C45Classifier(Classifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def bins(self) -> MaxBins:
+    def bins(self, n_rows: int) -> MaxBins:
+        if self.max_bins == "auto":
+            return "exact" if n_rows <= _EXACT_ROWS else BYTE_BINS
         return self.max_bins
 
     def grower(self, training: Training, n_classes: int | None = None) -> C45Grower:

@@ -38,7 +38,7 @@ class Classifier(ClassifierMixin, Model):
     costs: Mapping[Any, Mapping[Any, float]] | None
     calibrate: bool | str
 
-    def bins(self) -> MaxBins:
+    def bins(self, n_rows: int) -> MaxBins:
         raise NotImplementedError
 
     def grow(self, training: Training) -> Fitted:
@@ -48,7 +48,7 @@ class Classifier(ClassifierMixin, Model):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         self.check_settings()
         compile_kernels()
-        return self.learn(encode_table(X, y, sample_weight, self.column_types, self.bins(), self.n_jobs))
+        return self.learn(encode_table(X, y, sample_weight, self.column_types, self.bins, self.n_jobs))
 
     def learn(self, training: Training) -> Self:
         """Fits an encoded table, wherever its shards are."""

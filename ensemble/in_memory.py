@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .encoding.binning import Binning, MaxBins, sample_rows
+from .encoding.binning import Binning, BinsFor, sample_rows
 from .encoding.rows import Rows, checked_weights
 from .errors import DataError
 from .schema import Survey, as_frame
@@ -21,7 +21,7 @@ def encode_table(
     y: Any,
     weights: Any,
     column_types: Mapping[str, str] | None,
-    max_bins: MaxBins,
+    bins_for: BinsFor,
     n_jobs: int | None,
 ) -> Training:
     frame, y = as_frame(X), as_labels(y, warn=True)
@@ -38,7 +38,7 @@ def encode_table(
                 weights[weights > 0],
             )
 
-    n_rows, threads = len(frame), Threads(n_jobs)
+    n_rows, max_bins, threads = len(frame), bins_for(len(frame)), Threads(n_jobs)
     schema = Survey.of(frame, y, column_types).schema()
     sample = sample_rows(n_rows, max_bins)
     values = schema.values(frame if len(sample) == n_rows else frame.take(sample))

@@ -65,8 +65,8 @@ class Ensemble(Staged):
                 "calibrate needs C4.5 trees: wrap this model in CalibratedClassifierCV instead"
             )
 
-    def bins(self) -> MaxBins:
-        return self._tree.bins() if self.grows_trees else "exact"
+    def bins(self, n_rows: int) -> MaxBins:
+        return self._tree.bins(n_rows) if self.grows_trees else "exact"
 
     def learn(self, training: Training) -> Any:
         # A journal stores trees, and has no way to store other members.

@@ -69,7 +69,7 @@ def fit(
         closing(KeptJournal(checkpoint, progress)) as journal,
         open_team(client, data, model.n_jobs) as team,
     ):
-        table = Table(team, reading, model.bins(), progress)
+        table = Table(team, reading, model.bins, progress)
         while True:
             try:
                 _attempt(model, team, table, journal)

@@ -76,7 +76,7 @@ class RankBoost(Boosted):
         compile_kernels()
         # A schema needs two classes. The rankers vote for the first, and nothing reads these labels.
         labels = np.arange(len(frame)) % 2
-        training = encode_table(frame, labels, None, self.column_types, self.max_bins, self.n_jobs)
+        training = encode_table(frame, labels, None, self.column_types, lambda _: self.max_bins, self.n_jobs)
         shards, scores = training.shards, np.zeros(len(frame))
 
         rankers, rounds, reason = [], [], "reached n_estimators"

@@ -103,7 +103,7 @@ class RealAdaBoostClassifier(Staged, Boosted):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def bins(self) -> MaxBins:
+    def bins(self, n_rows: int) -> MaxBins:
         return self.max_bins
 
     def grow(self, training: Training) -> Fitted:

@@ -18,21 +18,17 @@ from .codes import FEATURE, MISSING, NARROW, TERM, WIDE, Layout, Records
 if TYPE_CHECKING:
     from ..schema import Schema
 
-MaxBins = int | Literal["auto", "exact"]
-EXACT_ROWS = 100_000  # With "auto", tables up to this size keep every distinct value.
+MaxBins = int | Literal["exact"]
+BinsFor = Callable[[int], MaxBins]  # A table of so many rows.
 BYTE_BINS = 255
 _SAMPLE_ROWS = 30_000
 _J48_GAP = 1e-5
 _BLOCK = 256
 
 
-def _is_exact(n_rows: int, max_bins: MaxBins) -> bool:
-    return max_bins == "exact" or (max_bins == "auto" and n_rows <= EXACT_ROWS)
-
-
 def sample_rows(n_rows: int, max_bins: MaxBins) -> np.ndarray:
     """The numbers of the rows whose values decide the bins."""
-    if n_rows <= _SAMPLE_ROWS or _is_exact(n_rows, max_bins):
+    if n_rows <= _SAMPLE_ROWS or max_bins == "exact":
         return np.arange(n_rows)
     return spread_sample(n_rows, _SAMPLE_ROWS, seed=0)
 
@@ -67,7 +63,7 @@ class Binning:
         threads: Threads | None = None,
     ) -> Binning:
         """`values` holds the rows that `sample_rows` named."""
-        exact, n_values = _is_exact(n_rows, max_bins), np.zeros(len(schema.features), np.int64)
+        exact, n_values = max_bins == "exact", np.zeros(len(schema.features), np.int64)
 
         def bins(index: int) -> np.ndarray | int:
             categories = schema.features[index].categories
@@ -76,15 +72,12 @@ class Binning:
             # Adding zero turns -0.0 into 0.0, which sorts alike but prints and hashes differently.
             known = np.sort(values[:, index]).astype(np.float64) + 0.0
             known = known[: np.searchsorted(known, np.nan)]
-            if exact:
+            if max_bins == "exact":
                 return known[np.r_[True, known[1:] != known[:-1]]] if len(known) else np.array([np.inf])
-            steps, most = (
-                np.flatnonzero(known[1:] != known[:-1]),
-                BYTE_BINS if isinstance(max_bins, str) else max_bins,
-            )
-            if len(steps) >= most:
+            steps = np.flatnonzero(known[1:] != known[:-1])
+            if len(steps) >= max_bins:
                 n_values[index] = n_rows if 2 * len(steps) > len(known) else len(steps)
-            return _quantile_edges(known, steps, most)
+            return _quantile_edges(known, steps, max_bins)
 
         binning = cls((threads or Threads(1)).map(bins, range(values.shape[1])), schema.n_terms, exact)
         binning.layout.features["values"] = n_values

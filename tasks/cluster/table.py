@@ -9,7 +9,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from ...ensemble.encoding.binning import Binning, MaxBins, sample_rows
+from ...ensemble.encoding.binning import Binning, BinsFor, sample_rows
 from ...ensemble.errors import DataError
 from ...ensemble.schema import Schema, Survey
 from .capacity import refuse_what_cannot_fit, state_bytes_a_row
@@ -36,9 +36,8 @@ class Table:
 
     schema: Schema
 
-    def __init__(self, team: Team, reading: Reading, max_bins: MaxBins, progress: Progress) -> None:
-        self._team, self._progress = team, progress
-        self._max_bins: MaxBins = max_bins
+    def __init__(self, team: Team, reading: Reading, bins_for: BinsFor, progress: Progress) -> None:
+        self._team, self._bins_for, self._progress = team, bins_for, progress
         count = min(len(team.partitions), _MOST_BATCHES)
         ranges = divide(0, len(team.partitions), [1] * count) if count else []
         self._batches = [Batch(i, reading, list(team.partitions[a:b])) for i, (a, b) in enumerate(ranges)]
@@ -95,7 +94,8 @@ class Table:
             self._progress("reading", len(self._counts), len(self._batches))
 
     def _choose_bins(self) -> Binning:
-        sample, (_, homes) = sample_rows(self.n_rows, self._max_bins), self._take_stock()
+        max_bins = self._bins_for(self.n_rows)
+        sample, (_, homes) = sample_rows(self.n_rows, max_bins), self._take_stock()
         jobs = []
         for batch, start, stop in self._located(homes):
             wanted = sample[np.searchsorted(sample, start) : np.searchsorted(sample, stop)] - start
@@ -103,7 +103,7 @@ class Table:
                 jobs.append((batch, self.schema, wanted))
         answers = self._team.map("sample", jobs, [homes.get(job[0].number) for job in jobs])
         values = np.concatenate([part for parts in answers for part in parts])
-        return Binning.from_sample(self.schema, values, self.n_rows, self._max_bins)
+        return Binning.from_sample(self.schema, values, self.n_rows, max_bins)
 
     def _encode_missing(self, binning: Binning) -> None:
         spans, homes = self._take_stock()

@@ -89,7 +89,7 @@ class Remembering(Journal):
 @each_method
 def test_finished_trees_are_replayed(model):
     table = noisy_table(1500)
-    training = encode_table(table.drop(columns="y"), table.y, None, None, model.bins(), 1)
+    training = encode_table(table.drop(columns="y"), table.y, None, None, model.bins, 1)
     first = Remembering({})
     digest = clone(model).learn(replace(training, journal=first)).digest_
     second = Remembering(list(first.trees.items())[:-2])

@@ -20,7 +20,7 @@ def test_log_and_exp_agree_with_numpy():
 
 def test_exactly_n_rows_are_drawn_in_proportion_to_their_weights():
     weights = np.arange(3000) % 3 + 1.0
-    training = encode_table(weights[:, None], weights > 1, weights, None, "auto", 1)
+    training = encode_table(weights[:, None], weights > 1, weights, None, lambda _: "exact", 1)
     line = Line.measure(training.shards, partial(quantised, weights=training.weights, unit=2.0**-20))
     counts = np.array([training.shards.collect(line.draw(6000, seed).counts)[0] for seed in range(50)])
     assert (counts.sum(axis=1) == 6000).all()

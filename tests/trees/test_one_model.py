@@ -42,7 +42,7 @@ SMALL_NODES = learners(subtree_rows=200)
 
 def encoded(model, n_rows=3000):
     X, y = mixed_table(n_rows)
-    return encode_table(X, y, np.random.default_rng(0).lognormal(size=n_rows), None, model.bins(), 1)
+    return encode_table(X, y, np.random.default_rng(0).lognormal(size=n_rows), None, model.bins, 1)
 
 
 @pytest.mark.parametrize("n_rows", [60_000, 110_000])
@@ -90,7 +90,7 @@ def test_long_shards_counted_by_columns_agree_with_short_ones_counted_by_rows(n_
     model = AdaBoostClassifier(
         C45Classifier(max_depth=1, max_bins=255, subtree_rows=100), 12, algorithm="samme"
     )
-    whole = encode_table(X, y, None, None, model.bins(), 1)
+    whole = encode_table(X, y, None, None, model.bins, 1)
     rows, binning = whole.shards.shards[0].rows, whole.shards.binning
     short = [Shard(rows.slice(start, start + 2000), binning) for start in range(0, len(X), 2000)]
     cut = replace(whole, shards=LocalShards(short, binning, Threads(1)))
