@@ -40,7 +40,7 @@ class AdaBoostMH:
     n_rounds: int
     max_depth: int
     learning_rate: float
-    hastens: bool  # Whether that rate rises with the pace of learning.
+    paced: bool  # Whether that rate follows the pace of learning.
     smoothing: float
     min_weight: float
     sample_rows: float
@@ -152,7 +152,7 @@ class AdaBoostMH:
             totals = shards.sum(leaf_totals, grown.last_splits, leaves)
         else:
             totals = draft.totals[leaves, : self._n_labels]
-        rate = standing.hastened(self.learning_rate) if self.hastens else self.learning_rate
+        rate = standing.paced(self.learning_rate) if self.paced else self.learning_rate
         scores = np.zeros((len(draft.nodes), self._n_labels))
         scores[leaves] = leaf_scores(totals, rules) * rate
         if listed is not None:

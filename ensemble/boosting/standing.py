@@ -8,8 +8,9 @@ from .label_weights import Loss
 from .shortlist import lately_tested
 
 _LAG = 4  # The lagging loss is that of about the last quarter of the rounds.
-# Pace is the validation loss's relative fall for each relative rise in rounds. Noisy tables only stroll.
-_STROLL, _HASTE = 0.12, 6.0
+# Pace is the validation loss's relative fall for each relative rise in rounds.
+_CRAWL, _STROLL = 0.02, 0.12  # Between these, steps keep their length.
+_SLOWEST, _HASTE = 1 / 3, 6.0
 _FASTEST_RATE = 0.4
 
 
@@ -41,8 +42,13 @@ class Standing(NamedTuple):
             lately_tested(self.lately_tested, tree),
         )
 
-    def hastened(self, learning_rate: float) -> float:
-        """While the loss falls quickly there is much to learn and little noise, so steps can be longer."""
+    def paced(self, learning_rate: float) -> float:
+        """Steps lengthen while there is much to learn, and shorten when most of what is left is noise."""
         loss = self.weighing.validation_loss
-        pace = _LAG * (self.lagging_loss / loss - 1) if loss else 0.0
+        if self.n_played <= _LAG or not loss:
+            return learning_rate
+        pace = _LAG * (self.lagging_loss / loss - 1)
+        crawl = _CRAWL * (1 - _LAG / self.n_played)  # At first the lag is short, and any pace looks slow.
+        if pace < crawl:
+            return learning_rate * max(pace / crawl, _SLOWEST)
         return min(learning_rate * (1 + _HASTE * max(0.0, pace - _STROLL)), _FASTEST_RATE)
