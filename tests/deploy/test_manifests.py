@@ -8,6 +8,7 @@ import subprocess
 from importlib.metadata import distribution
 from pathlib import Path
 
+import dask.config
 import jsonschema
 import kubernetes_validate
 import prefect.settings
@@ -16,6 +17,7 @@ import yaml
 from public_data import require
 
 from hedgerow.flows.settings import load_settings
+from hedgerow.tasks.cluster.connect import _FEWER_TIMERS
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"
@@ -72,6 +74,12 @@ def test_compose_worker_has_valid_settings(services, monkeypatch):
     (volume,) = worker["volumes"]
     assert volume["target"] == worker["environment"]["HEDGEROW_CONFIG"]
     assert load_settings(volume["source"]).cluster.address == "tcp://dask-scheduler:8786"
+
+
+def test_image_has_the_timers_of_a_local_cluster():
+    words = (DEPLOY / "Dockerfile").read_text().split()
+    given = dask.config.collect_env(dict(word.split("=") for word in words if word.startswith("DASK_")))
+    assert {name: dask.config.get(name, config=given) for name in _FEWER_TIMERS} == _FEWER_TIMERS
 
 
 def test_image_copies_files_that_exist_and_are_in_its_context():
