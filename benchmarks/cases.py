@@ -55,7 +55,10 @@ _DASK, _DASK_PEERS = (
     [on_dask("LightGBM", "lightgbm"), on_dask("XGBoost", "xgboost")],
 )
 _HUNDRED = [
-    hedgerow("RealAdaBoostClassifier(n_estimators=100, learning_rate=0.3, max_features=None, patience=None)")
+    hedgerow(
+        "RealAdaBoostClassifier(n_estimators=100, max_depth=6, learning_rate=0.3, "
+        "max_features=None, patience=None)"
+    )
 ]
 _YDF_HUNDRED = ydf(
     "GradientBoostedTreesLearner", True, num_trees=100, max_depth=7, validation_ratio=0.0

@@ -39,8 +39,9 @@ class AdaBoostMH:
     exponential: bool
     n_rounds: int
     max_depth: int
+    least_depth: int  # What that limit falls to while the loss hardly falls.
     learning_rate: float
-    paced: bool  # Whether that rate follows the pace of learning.
+    hastens: bool  # Whether that rate rises with the pace of learning.
     smoothing: float
     min_weight: float
     sample_rows: float
@@ -142,7 +143,7 @@ class AdaBoostMH:
         sample = Sample(seed, mass / self.sample_rows, _HISTOGRAM_TOTAL / mass, loss, lanes, self._n_lanes)
         features, only_wide = shards.binning.layout.features, self.max_features is not None
         listed = shortlist.draw(features, standing.lately_tested, only_wide, derive(seed, 1))
-        rules = self._rules(sample, mass, len(features if listed is None else listed))
+        rules = self._rules(sample, standing, len(features if listed is None else listed))
         select, splitter = partial(sampled_cases, sample), partial(ScoreSplitter, rules)
         grown = grow_levels(shards, select, splitter, derive(self.seed, 2 * index + 1), features=listed)
 
@@ -152,7 +153,7 @@ class AdaBoostMH:
             totals = shards.sum(leaf_totals, grown.last_splits, leaves)
         else:
             totals = draft.totals[leaves, : self._n_labels]
-        rate = standing.paced(self.learning_rate) if self.paced else self.learning_rate
+        rate = standing.hastened(self.learning_rate) if self.hastens else self.learning_rate
         scores = np.zeros((len(draft.nodes), self._n_labels))
         scores[leaves] = leaf_scores(totals, rules) * rate
         if listed is not None:
@@ -165,8 +166,8 @@ class AdaBoostMH:
             return np.arange(self._n_labels)
         return np.argsort(uniforms(seed, self._n_labels), kind="stable") % self._n_lanes
 
-    def _rules(self, sample: Sample, mass: float, n_features: int) -> ScoreRules:
-        scale = self._pairs / mass if self.exponential else 1.0
+    def _rules(self, sample: Sample, standing: Standing, n_features: int) -> ScoreRules:
+        scale = self._pairs / standing.weighing.mass if self.exponential else 1.0
         # A sampled row stands for many, so that sums are noisier than their weight suggests.
         sampling_noise = 2 * sample.threshold * scale
         return ScoreRules(
@@ -176,7 +177,7 @@ class AdaBoostMH:
             smoothing=self.smoothing + 2 * sampling_noise,
             min_weight=self.min_weight,
             noise=max(min(self._n_labels, 2) * self.total_weight / self.n_cases, sampling_noise),
-            max_depth=self.max_depth,
+            max_depth=standing.depth(self.least_depth, self.max_depth),
             max_features=self.max_features or max(8, n_features * 2 // 3),
         )
 

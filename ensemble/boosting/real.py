@@ -16,7 +16,7 @@ from .boosted import Boosted
 from .mh import AdaBoostMH
 
 _AUTO = one_of("auto")
-_LONG_TABLE = 50_000  # More rows than this repay deeper trees and finer bins.
+_LONG_TABLE = 100_000  # With fewer rows, fine bins gain less accuracy than they cost time.
 _FEWEST_SAMPLED = 1000  # A smaller sample's sums could stray far enough to overflow.
 _ROWS_A_CATEGORY = 20  # Fewer tell little of it, and counting so many takes no longer than scanning it.
 _LABEL_GROUPS = 8  # One cache line of a histogram. Four are faster, but cost a point of accuracy or two.
@@ -29,10 +29,10 @@ class RealAdaBoostClassifier(Staged, Boosted):
     ----------
     loss : "logistic" or, as first published, "exponential".
     n_estimators : the most rounds. "auto" is 50 for each class, from 150 to 500.
-    max_depth : 1 boosts stumps. "auto" is 5, or 6 above 50,000 rows or 8 classes.
+    max_depth : 1 boosts stumps. "auto" is 5, or 6 above 50,000 rows or 8 classes. Above 10,000 rows it is
+        up to 3 less while the validation loss hardly falls.
     learning_rate : shrinks each tree's scores. "auto" rises from 0.15 to 0.25 at 1,000,000 rows, and is 0.25
-        above 8 classes. Above 10,000 rows it follows the validation loss: up to 0.4 while that falls
-        quickly, and down to a third while it hardly falls.
+        above 8 classes. Above 10,000 rows it goes up to 0.4 while the validation loss falls quickly.
     smoothing : weight added to each leaf, which keeps the scores of light leaves and rare classes small.
     min_weight : the weight that each side of a split needs.
     max_samples : about how large a fraction of the rows each tree sees, drawn by weight. "auto" is all of a
@@ -40,7 +40,7 @@ class RealAdaBoostClassifier(Staged, Boosted):
         category of any one column.
     max_features : how many features each node draws: a number, a fraction, "sqrt" or "log2". "auto" is two
         thirds of them, and at least 8; among hundreds, of a shortlist that each tree makes.
-    max_bins : for each numeric feature. "auto" is 127, or 255 above 50,000 rows.
+    max_bins : for each numeric feature. "auto" is 127, or 255 above 100,000 rows.
     label_groups : with more labels than this, each tree deals them into so many groups and chooses its splits
         for those. Its leaves still score every label. "auto" is 8 for logistic loss and one class a row, and
         otherwise None, which never groups.
@@ -116,6 +116,8 @@ class RealAdaBoostClassifier(Staged, Boosted):
         # Few rows overfit deep trees and long steps, unless one tree must serve many classes.
         many_classes = training.n_classes > 8
         as_published = self.loss == "exponential" or training.schema.multi_label
+        follows_pace = n_rows > SMALL_TABLE and not as_published
+        depth = 6 if many_classes or n_rows > 50_000 else 5
         max_features = None if self.max_features == "auto" else count_features(self.max_features, n_features)
         return AdaBoostMH(
             n_classes=training.n_classes,
@@ -124,9 +126,10 @@ class RealAdaBoostClassifier(Staged, Boosted):
             total_weight=training.total_weight,
             exponential=self.loss == "exponential",
             n_rounds=_or(self.n_estimators, min(max(150, 50 * training.n_classes), 500)),
-            max_depth=int(_or(self.max_depth, 6 if many_classes or n_rows > _LONG_TABLE else 5)),
+            max_depth=int(_or(self.max_depth, depth)),
+            least_depth=int(_or(self.max_depth, depth - 3 if follows_pace else depth)),
             learning_rate=_or(self.learning_rate, 0.25 if many_classes else min(0.15 + n_rows / 1e7, 0.25)),
-            paced=self.learning_rate == "auto" and n_rows > SMALL_TABLE and not as_published,
+            hastens=self.learning_rate == "auto" and follows_pace,
             smoothing=float(self.smoothing),
             min_weight=float(self.min_weight),
             sample_rows=self._sample_rows(training.n_cases, training.shards.binning.most_codes),

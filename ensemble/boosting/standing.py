@@ -8,9 +8,8 @@ from .label_weights import Loss
 from .shortlist import lately_tested
 
 _LAG = 4  # The lagging loss is that of about the last quarter of the rounds.
-# Pace is the validation loss's relative fall for each relative rise in rounds.
-_CRAWL, _STROLL = 0.02, 0.12  # Between these, steps keep their length.
-_SLOWEST, _HASTE = 1 / 3, 6.0
+_CRAWL, _STROLL = 0.02, 0.12  # Paces below which trees get shallower, and above which steps get longer.
+_HASTE = 6.0
 _FASTEST_RATE = 0.4
 
 
@@ -42,13 +41,19 @@ class Standing(NamedTuple):
             lately_tested(self.lately_tested, tree),
         )
 
-    def paced(self, learning_rate: float) -> float:
-        """Steps lengthen while there is much to learn, and shorten when most of what is left is noise."""
-        loss = self.weighing.validation_loss
-        if self.n_played <= _LAG or not loss:
-            return learning_rate
-        pace = _LAG * (self.lagging_loss / loss - 1)
+    def hastened(self, learning_rate: float) -> float:
+        """While the loss falls quickly there is much to learn and little noise, so steps can be longer."""
+        return min(learning_rate * (1 + _HASTE * max(0.0, self._pace - _STROLL)), _FASTEST_RATE)
+
+    def depth(self, least: int, most: int) -> int:
+        """While the loss hardly falls, the last levels of a deep tree fit mostly noise."""
+        if self.n_played <= _LAG:
+            return most
         crawl = _CRAWL * (1 - _LAG / self.n_played)  # At first the lag is short, and any pace looks slow.
-        if pace < crawl:
-            return learning_rate * max(pace / crawl, _SLOWEST)
-        return min(learning_rate * (1 + _HASTE * max(0.0, pace - _STROLL)), _FASTEST_RATE)
+        return min(max(least, least + math.floor((most - least + 1) * self._pace / crawl)), most)
+
+    @property
+    def _pace(self) -> float:
+        """The validation loss's relative fall for each relative rise in rounds."""
+        loss = self.weighing.validation_loss
+        return _LAG * (self.lagging_loss / loss - 1) if loss else _STROLL

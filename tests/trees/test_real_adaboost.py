@@ -214,18 +214,18 @@ def test_steps_lengthen_on_a_large_table_with_little_noise():
     assert losses[0] < 0.97 * losses[1]
 
 
-def test_steps_shorten_on_a_large_table_that_is_mostly_noise():
+def test_trees_get_shallower_on_a_large_table_that_is_mostly_noise():
     random = np.random.default_rng(0)
     X = random.normal(size=(300_000, 20))
     y = 0.15 * X[:, :8].sum(axis=1) + random.logistic(size=len(X)) > 0
     paced, steady = (
-        RealAdaBoostClassifier(learning_rate=rate).fit(X[:100_000], y[:100_000]) for rate in ("auto", 0.16)
+        RealAdaBoostClassifier(max_depth=depth).fit(X[:100_000], y[:100_000]) for depth in ("auto", 6)
     )
     losses = [log_loss(y[100_000:], model.predict_proba(X[100_000:])) for model in (paced, steady)]
     assert losses[0] < losses[1] - 0.0003
 
 
 def test_long_tables_get_a_bin_for_each_of_255_values():
-    values = np.arange(60_000) % 255
+    values = np.arange(110_000) % 255
     model = RealAdaBoostClassifier().fit(values[:, None], values % 7 < 3)
     assert model.score(values[:, None], values % 7 < 3) == 1
