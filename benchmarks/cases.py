@@ -57,7 +57,7 @@ _DASK, _DASK_PEERS = (
 _HUNDRED = [
     hedgerow(
         "RealAdaBoostClassifier(n_estimators=100, max_depth=6, learning_rate=0.3, "
-        "max_features=None, patience=None)"
+        "max_samples=1.0, max_features=None, patience=None)"
     )
 ]
 _YDF_HUNDRED = ydf(
