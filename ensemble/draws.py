@@ -10,6 +10,7 @@ from itertools import accumulate
 
 import numpy as np
 
+from .intrinsics import toss_up
 from .kernel import inlined, kernel
 from .randomness import mix, uniform
 from .shards import Shard, Shards
@@ -73,7 +74,7 @@ def _deal(seed: int, n_draws: int, blocks: np.ndarray) -> None:
 def _row_at(ends: np.ndarray, position: int, row: int, candidates: int) -> int:
     while candidates > 1:
         half = candidates >> 1
-        row += half * (ends[np.uint64(row + half - 1)] <= position)
+        row += toss_up(ends[np.uint64(row + half - 1)] <= position, half, 0)
         candidates -= half
     return row
 

@@ -44,6 +44,18 @@ def lowest_bit(_: Any, word: Any) -> Any:
 
 
 @intrinsic
+def toss_up(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """A choice that no CPU can predict. For Intel's, LLVM turns even `n * condition` into a branch."""
+
+    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        chosen = builder.select(*args)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return if_true(types.boolean, if_true, if_true), generate
+
+
+@intrinsic
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Starts loading `array.flat[index]` into the cache. Any index is safe."""
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numba
 import numpy as np
 
+from ..intrinsics import toss_up
 from ..kernel import kernel
 from ..randomness import spread_sample
 from ..threads import Threads
@@ -179,7 +180,7 @@ def _fill_codes(
                     half = remaining // 2
                     edges = all_edges[feature.first_edge + half - 1 :]
                     for i in range(count):
-                        found[i] += np.uint64(half) * np.uint64(edges[found[i]] < block[i])
+                        found[i] += toss_up(edges[found[i]] < block[i], np.uint64(half), np.uint64(0))
                     remaining -= half
             for i in range(count):
                 found[i] = np.uint64(MISSING) if np.isnan(block[i]) else found[i] + np.uint64(1)
