@@ -49,7 +49,7 @@ class Binning:
         terms["codes"], terms["storage"], terms["first_edge"] = 3, TERM, starts[-1]
         if exact:
             for feature, values in zip(columns, edges, strict=True):
-                feature["gap"], feature["reach"] = _too_close(values)
+                feature["gap"], feature["is_crowded"] = _too_close(values)
 
         self.layout = _laid_out(features, np.concatenate([*edges, [0.5, np.inf]]))
         self.most_codes = int(features["codes"].max(initial=1))
@@ -114,16 +114,14 @@ def _laid_out(features: Records, edges: np.ndarray) -> Layout:
     return Layout(features, edges, cells[NARROW], cells[WIDE], *bounds[1:])
 
 
-def _too_close(values: np.ndarray) -> tuple[float, int]:
+def _too_close(values: np.ndarray) -> tuple[float, bool]:
     finite = values[np.isfinite(values)]
     if len(finite) < 2:
-        return 0.0, 0
+        return 0.0, False
     # J48's fixed gap would hide a column that is tiny throughout, such as lengths of microbes in metres.
     extent = float(finite[-1]) - float(finite[0])
     gap = _J48_GAP if extent >= 100 * _J48_GAP else _J48_GAP * extent
-    if not (finite[:-1] + gap >= finite[1:]).any():
-        return gap, 0
-    return gap, int((np.searchsorted(finite, finite + gap, "right") - np.arange(1, len(finite) + 1)).max())
+    return gap, bool((finite[:-1] + gap >= finite[1:]).any())
 
 
 def _quantile_edges(known: np.ndarray, steps: np.ndarray, max_bins: int) -> np.ndarray:

@@ -25,7 +25,7 @@ FEATURE = np.dtype(
         ("first_edge", "i8"),
         ("values", "i8"),  # About how many different values share the bins, or 0 if each has its own.
         ("gap", "f8"),  # J48 does not cut between values this close,
-        ("reach", "i8"),  # which are never more than this many codes apart.
+        ("is_crowded", "i8"),  # and this says whether there are any.
     ]
 )
 

@@ -141,42 +141,71 @@ def score_cuts(
 ) -> None:
     """Gives the candidate the best two-way cut, less `charge` bits, if that beats the gain it has."""
     keys, weights, shift, terms = known.keys, known.weights, known.shift, sums.terms
-    count, mask = len(keys) - 1, (1 << shift) - 1
+    first, stop = _heavy_enough(known, int((least - TOLERANCE) / rules.unit))
+    if first == stop:
+        return
+    left, mask = 0, (1 << shift) - 1
     for lane in range(known.n_classes):
         sums.left[lane] = 0
-    left = 0
-    for i in range(count):
-        lane = np.uint64(keys[i] & mask)
-        sums.left[lane] += weights[i]
-        left += weights[i]
-        four = terms[np.uint64(4 * i) :]
-        four[0], four[1] = sums.left[lane], sums.known[lane] - sums.left[lane]
-        four[2], four[3] = left, known.weight - left
-    node_bits, split_bits = _take_logarithms(sums, 4 * count, known, rules.unit)
+    for i, key in enumerate(keys[:stop]):
+        lane, amount, four = np.uint64(key & mask), weights[np.uint64(i)], _four_from(4 * i)
+        class_left = sums.left[lane] = sums.left[lane] + amount
+        left += amount
+        terms[four[0]], terms[four[1]] = class_left, sums.known[lane] - class_left
+        terms[four[2]], terms[four[3]] = left, known.weight - left
+    node_bits, split_bits = _take_logarithms(sums, 4 * stop, known, rules.unit)
 
     weight = (known.weight + known.unknown) * rules.unit
-    margin, fewest = TOLERANCE * weight, int((least - TOLERANCE) / rules.unit)
-    mixed = terms[4 * count] - node_bits  # The sum of f(class weight) over both sides.
-    best, to_beat, cuts, left = -1, margin, 0, 0
-    for i in range(count):
-        lane, four = np.uint64(keys[i] & mask), terms[np.uint64(4 * i) :]
-        mixed += (four[0] + four[1]) - sums.class_bits[lane]
-        sums.class_bits[lane] = four[0] + four[1]
-        left += weights[i]
-        below, above = keys[i] >> shift, keys[i + 1] >> shift
-        allowed = (below != above) & (left >= fewest) & (known.weight - left >= fewest)
-        if feature.reach and above - below <= feature.reach:
-            allowed &= edges[below - 1] + feature.gap < edges[above - 1]
-        cuts += allowed
-        bits = node_bits - (four[2] + four[3]) + mixed
-        if allowed & (bits > to_beat):
+    margin = TOLERANCE * weight
+    mixed = terms[4 * stop] - node_bits  # The sum of f(class weight) over both sides.
+    best, to_beat = -1, margin
+    for i, key in enumerate(keys[:stop]):
+        lane, four = np.uint64(key & mask), _four_from(4 * i)
+        class_bits = terms[four[0]] + terms[four[1]]
+        mixed += class_bits - sums.class_bits[lane]
+        sums.class_bits[lane] = class_bits
+        bits = node_bits - (terms[four[2]] + terms[four[3]]) + mixed
+        if bits > to_beat and i >= first and _are_apart(known, i, feature, edges):
             best, to_beat = i, bits + margin
     if best < 0:
         return
     if charge == BY_CUTS:
+        cuts = 0
+        for i in range(first, stop):
+            cuts += _are_apart(known, i, feature, edges)
         # Bins hide cuts that J48 would have charged for, and without that charge trees split on more noise.
         charge = log2(max(float(cuts), min(known.weight * rules.unit - 2 * least, float(feature.values))))
     bits = to_beat - margin - charge
     if bits > margin and bits / weight > candidate.gain:
         candidate.below, candidate.above = keys[best] >> shift, keys[best + 1] >> shift
         _score(candidate, bits, split_bits - terms[4 * best + 2] - terms[4 * best + 3], weight)
+
+
+@inlined
+def _heavy_enough(known: Known, fewest: int) -> tuple:
+    """The range of entries after which a cut leaves that much weight on both sides."""
+    first, stop = 0, len(known.keys) - 1
+    left, right = known.weights[first], known.weights[stop]
+    while first < stop and left < fewest:
+        first += 1
+        left += known.weights[first]
+    while first < stop and right < fewest:
+        stop -= 1
+        right += known.weights[stop]
+    return first, stop
+
+
+@inlined
+def _are_apart(known: Known, entry: int, feature: Record, edges: np.ndarray) -> bool:
+    """Whether J48 would cut between this entry's value and the next one's."""
+    below = known.keys[np.uint64(entry)] >> known.shift
+    above = known.keys[np.uint64(entry + 1)] >> known.shift
+    if feature.is_crowded:
+        return edges[np.uint64(below - 1)] + feature.gap < edges[np.uint64(above - 1)]
+    return below != above
+
+
+@inlined
+def _four_from(first: int) -> tuple:
+    """Unsigned indexes, for which Numba leaves out its test of the sign."""
+    return np.uint64(first), np.uint64(first + 1), np.uint64(first + 2), np.uint64(first + 3)
