@@ -10,8 +10,6 @@ A subcommand is a line in COMMANDS and a module in commands/, imported only when
 from __future__ import annotations
 
 import argparse
-import atexit
-import gc
 import json
 import os
 import signal
@@ -20,6 +18,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from importlib import import_module
 from typing import Any, NoReturn
+
+from .start_up import starting_quickly
 
 COMMANDS = {
     "train": "fit a model, judge it, and promote it if it is no worse than the champion",
@@ -51,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv) or ["--help"]
     try:
         arguments = _parser(words[0]).parse_args(words)
-        with _stopping_cleanly(), _collecting_seldom(), redirect_stdout(sys.stderr):
+        with _stopping_cleanly(), starting_quickly(), redirect_stdout(sys.stderr):
             result = arguments.command.run(arguments)
         _print(result, arguments)
     except SystemExit as finished:  # --help
@@ -113,15 +113,3 @@ def _stopping_cleanly() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGTERM, previous)
-
-
-@contextmanager
-def _collecting_seldom() -> Iterator[None]:
-    """Searching the libraries' objects for cycles, as they load and at exit, is a fifth of a short run."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
