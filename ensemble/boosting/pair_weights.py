@@ -118,7 +118,7 @@ def _pair_totals(shard: Shard, colours: np.ndarray | None) -> np.ndarray:
     weights = shard.state["pairs"].weights
     if colours is None:
         return weights.sum(axis=0)
-    return weights.sum(axis=0, where=colours[:, None] != colours[shard.rows.labels])
+    return np.einsum("cr,cr->r", weights, colours[:, None] != colours[shard.rows.labels])
 
 
 def _separated(shard: Shard, colours: np.ndarray) -> int:
