@@ -1,10 +1,9 @@
 """A thread that shares short steps with its caller.
 
 A boosting step lasts under a millisecond, and waking two sleeping threads would add a tenth to it. So each
-side watches for the other a moment before it sleeps, and meanwhile yields its core to whoever wants it.
+side watches for the other a moment before it sleeps.
 """
 
-import os
 import threading
 import weakref
 from collections.abc import Callable
@@ -15,15 +14,17 @@ import numpy as np
 
 from .intrinsics import read_afresh, yield_core
 from .kernel import kernel
+from .watch import Watch
 
-_LOOKS = 2000 if hasattr(os, "sched_yield") else 0  # Under a millisecond.
+_LOOKS = 1000  # About half a millisecond.
 
 
 class Partner:
     def __init__(self) -> None:
         self._calls, self._answers = SimpleQueue(), SimpleQueue()
         self._asked, self._answered = np.zeros(1, np.int64), np.zeros(1, np.int64)
-        line = self._calls, self._answers, self._asked, self._answered
+        self._watch = Watch()
+        line = self._calls, self._answers, self._asked, self._answered, self._watch
         threading.Thread(target=_serve, args=line, name="hedgerow-partner", daemon=True).start()
         weakref.finalize(self, self._calls.put, None)
 
@@ -33,18 +34,20 @@ class Partner:
 
     def finish(self) -> tuple[Any, BaseException | None]:
         """The result, or the error."""
-        _signal_and_watch(self._asked, 0, self._answered, 0, _LOOKS)
+        self._watch.keep(_signal_and_watch, self._asked, 0, self._answered, 0, _LOOKS * self._watch.pays())
         return self._answers.get()
 
 
-def _serve(calls: SimpleQueue, answers: SimpleQueue, asked: np.ndarray, answered: np.ndarray) -> None:
+def _serve(
+    calls: SimpleQueue, answers: SimpleQueue, asked: np.ndarray, answered: np.ndarray, watch: Watch
+) -> None:
     while call := calls.get():
         try:
             answers.put((call[0](call[1]), None))
         except BaseException as error:
             answers.put((None, error))
         del call  # It may hold this thread's owner, and a table.
-        _signal_and_watch(answered, 1, asked, 1, _LOOKS)
+        watch.keep(_signal_and_watch, answered, 1, asked, 1, _LOOKS * watch.pays())
 
 
 @kernel

@@ -16,10 +16,12 @@ from typing import Any
 
 import numpy as np
 
+from ...ensemble.watch import Watch
+
 _SIZE = np.dtype("<i8")
 _ONE_WRITE_BYTES = 2**16
 _IDLE_SECONDS = 0.25
-_WATCH_SECONDS = 0.005 if hasattr(os, "sched_yield") else 0
+_WATCH_SECONDS = 0.005
 
 Transfer = Callable[[memoryview], int]
 
@@ -40,6 +42,7 @@ class Wire:
         if hasattr(socket, "TCP_USER_TIMEOUT"):
             self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 0)
         self._on_idle, self._watch_seconds = on_idle, _WATCH_SECONDS if watches else 0
+        self._watch = Watch()
         self.close = weakref.finalize(self, self._socket.close)
 
     def send(self, frames: list[Any]) -> None:
@@ -60,19 +63,19 @@ class Wire:
 
     def _move(self, transfer: Transfer, rest: memoryview) -> None:
         while rest:
-            moved = self._watch(transfer, rest) or self._sleep(transfer, rest)
+            moved = self._stay_awake(transfer, rest) or self._sleep(transfer, rest)
             if not moved:
                 raise ConnectionResetError
             rest = rest[moved:]
 
-    def _watch(self, transfer: Transfer, rest: memoryview) -> int:
+    def _stay_awake(self, transfer: Transfer, rest: memoryview) -> int:
         deadline = time.monotonic() + self._watch_seconds
         while True:
             with suppress(BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError):
                 return transfer(rest)
-            if time.monotonic() >= deadline:
+            if time.monotonic() >= deadline or not self._watch.pays():
                 return 0
-            os.sched_yield()
+            self._watch.keep(os.sched_yield)
 
     def _sleep(self, transfer: Transfer, rest: memoryview) -> int:
         self._socket.settimeout(_IDLE_SECONDS)
