@@ -1,13 +1,13 @@
 # One image for Prefect's server and worker and for Dask's scheduler and workers, so that versions match.
 # From the project's root: docker build -f deploy/Dockerfile -t hedgerow .
-FROM python:3.12-slim AS build
+FROM python:3.15-slim AS build
 COPY pyproject.toml README.md LICENSE /source/
 COPY ensemble /source/ensemble
 COPY tasks /source/tasks
 COPY flows /source/flows
 RUN python -m venv /opt/hedgerow && /opt/hedgerow/bin/pip install --no-cache-dir /source
 
-FROM python:3.12-slim
+FROM python:3.15-slim
 RUN useradd --create-home --uid 1000 hedgerow
 COPY --from=build /opt/hedgerow /opt/hedgerow
 COPY deploy/prefect.yaml /etc/hedgerow/prefect.yaml

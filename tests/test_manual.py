@@ -5,9 +5,11 @@ import inspect
 import re
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+from public_data import require
 
 from hedgerow import ensemble
 
@@ -25,6 +27,7 @@ FORBIDDEN = {
 )
 def test_python_examples_run(page, tmp_path):
     program = "\n".join(EXAMPLE.findall(page.read_text()))
+    require("onnxruntime" not in program or find_spec("onnxruntime"), "ONNX Runtime")
     done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 

@@ -1,9 +1,8 @@
 import re
 
-import onnxruntime
 import pytest
 from customers import command_error, command_json, customers, run_command
-from engines import DATABASES
+from engines import DATABASES, onnx_session
 from mixed_models import mixed_model
 
 from hedgerow.ensemble import BaggingClassifier
@@ -39,7 +38,7 @@ def test_sql(words, store, dialect):
 def test_onnx(words, store):
     assert run_command(*words, "--format", "onnx")[1].startswith("Wrote churn, version 1")
     feed = {name: cells.to_numpy(object if name == "plan" else float) for name, cells in X.items()}
-    (prediction,) = onnxruntime.InferenceSession(words[-1]).run(["prediction"], feed)
+    (prediction,) = onnx_session(words[-1]).run(["prediction"], feed)
     assert (prediction == store.load("churn").predict(X)).all()
 
 

@@ -2,12 +2,13 @@
 
 import sqlite3
 from contextlib import closing
+from importlib.util import find_spec
 
 import duckdb
 import numpy as np
 import onnx
-import onnxruntime
 import pandas as pd
+from public_data import require
 
 from hedgerow.ensemble.export import to_onnx, to_sql
 from hedgerow.ensemble.schema import text_of
@@ -46,9 +47,16 @@ def onnx_outputs(model, X):
             feed[column.name] = (cells - pd.Timestamp(0)).dt.total_seconds().to_numpy()
         else:
             feed[column.name] = cells.to_numpy(np.float64)
+    return onnx_session(content).run(None, feed)
+
+
+def onnx_session(content):
+    require(find_spec("onnxruntime"), "ONNX Runtime")
+    import onnxruntime
+
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(content, options).run(None, feed)
+    return onnxruntime.InferenceSession(content, options)
 
 
 def check_onnx(model, X):
