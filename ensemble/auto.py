@@ -32,7 +32,7 @@ def _are_candidates(value: Any) -> bool:
         is_own = isinstance(learner, Classifier) and not isinstance(learner, AutoClassifier)
         return isinstance(name, str) and is_own and getattr(learner, "grows_trees", True)
 
-    return isinstance(value, Mapping) and bool(value) and all(map(is_one, value, value.values()))
+    return isinstance(value, Mapping) and bool(value) and all(map(is_one, value, value.values(), strict=True))
 
 
 class AutoClassifier(Staged):

@@ -105,7 +105,7 @@ class Bootstrap:
     seed: int
 
     @classmethod
-    def of(cls, training: Training, unit: float, fraction: float, seed: int) -> "Bootstrap":
+    def of(cls, training: Training, unit: float, fraction: float, seed: int) -> Bootstrap:
         line = Line.measure(training.shards, partial(_lengths, training.weights, unit))
         cases = min(max(round(training.total_weight), training.n_cases), _MOST_DRAWS_A_ROW * training.n_cases)
         return cls(line, max(1, round(cases * fraction)), line.total // cases, seed)

@@ -1,7 +1,5 @@
 """The scikit-learn face of every classifier: fitting, class weights, calibration, costs and prediction."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, Self

@@ -29,11 +29,11 @@ class Line:
     total: int
 
     @classmethod
-    def measure(cls, shards: Shards, lengths: Lengths) -> "Line":
+    def measure(cls, shards: Shards, lengths: Lengths) -> Line:
         starts, totals = zip(*shards.collect(_measure, lengths), strict=True)
         return cls(lengths, dict(zip(starts, accumulate(totals, initial=0), strict=False)), sum(totals))
 
-    def draw(self, n_draws: int, seed: int) -> "Draws":
+    def draw(self, n_draws: int, seed: int) -> Draws:
         blocks = np.zeros(-(-n_draws // _BLOCK_DRAWS), np.int64)
         _deal(seed, n_draws, blocks)
         return Draws(self, blocks, seed)

@@ -6,8 +6,6 @@ Each section is its length (uint64) and its bytes: the description as JSON, what
 each tree. Nothing in a file is ever run, and every index in it is checked before a kernel follows it.
 """
 
-from __future__ import annotations
-
 import hashlib
 import json
 import struct

@@ -3,8 +3,6 @@
 They see a matrix of numbers: the numeric features, then a 0/1 column for each category and each term.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import config as numba_config
@@ -19,8 +19,6 @@ from numba.extending import register_jitable
 from platformdirs import user_cache_path
 
 from .errors import HedgerowError
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _config: Any = numba_config
 CACHE = Path(_config.CACHE_DIR or user_cache_path()) / "hedgerow" / f"numba-{numba.__version__}"
@@ -45,7 +43,7 @@ class ByContent(InTreeCacheLocator):
             ) from None
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A compiled function that Python calls. It releases the GIL."""
     users_choice = _config.CACHE_LOCATOR_CLASSES
     _config.CACHE_LOCATOR_CLASSES = f"{__name__}.ByContent"
@@ -55,12 +53,12 @@ def kernel(function: Function) -> Function:
         _config.CACHE_LOCATOR_CLASSES = users_choice
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """A compiled function that only kernels call."""
     return cast(Any, register_jitable(**_OPTIONS))(function)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A helper that is called too often to be worth a call."""
     return cast(Any, register_jitable(forceinline=True, **_OPTIONS))(function)
 

@@ -1,7 +1,5 @@
 """What every Hedgerow estimator shares: checked settings, a digest, and saving."""
 
-from __future__ import annotations
-
 import struct
 import zlib
 from collections.abc import Mapping

@@ -14,7 +14,7 @@ class Expected(NamedTuple):
     description: str
     holds: Callable[[Any], bool]
 
-    def __or__(self, other: "Expected") -> "Expected":
+    def __or__(self, other: Expected) -> Expected:
         return Expected(
             f"{self.description} or {other.description}", lambda v: self.holds(v) or other.holds(v)
         )

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -21,8 +21,6 @@ if TYPE_CHECKING:
     from .encoding.binning import Binning
     from .encoding.rows import Rows
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 LINE_BYTES = 64
 _SHARD_ROWS, _SHARD_CELLS = 25_000, 1_000_000  # With less of both, a shard is not worth a thread,
@@ -66,7 +64,7 @@ def aligned(allocate: Callable[..., np.ndarray], size: int, dtype: DTypeLike) ->
 class Summing(Protocol):
     binning: Binning
 
-    def sum(self, step: Callable[..., Result], *args: Any) -> Result:
+    def sum[Result](self, step: Callable[..., Result], *args: Any) -> Result:
         """The `add`ed results of `step(shard, *args)`."""
         ...
 
@@ -80,15 +78,15 @@ class Nearby(Summing, Protocol):
 class Shards(Summing, Protocol):
     """All the shards of one table."""
 
-    def nearby(self, task: Callable[..., Result], *args: Any) -> Result:
+    def nearby[Result](self, task: Callable[..., Result], *args: Any) -> Result:
         """`task(shards, *args)` with `Nearby` shards, so that many short steps make one trip to a cluster."""
         ...
 
-    def collect(self, step: Callable[..., Result], *args: Any) -> list[Result]:
+    def collect[Result](self, step: Callable[..., Result], *args: Any) -> list[Result]:
         """Each shard's `step(shard, *args)`, in row order."""
         ...
 
-    def regroup(
+    def regroup[Result](
         self, take: Callable[..., Any], jobs: Sequence[Any], finish: Callable[..., Result]
     ) -> list[Result]:
         """For each job, `finish(binning, [take(shard, job) for each shard in row order], job)`.
@@ -97,7 +95,7 @@ class Shards(Summing, Protocol):
         """
         ...
 
-    def replicate(
+    def replicate[Item, Result](
         self, task: Callable[[Shards, Item], Result], items: Sequence[Item]
     ) -> Iterator[tuple[Item, Result]]:
         """Each item with `task(shards, item)`, in any order.
@@ -110,7 +108,7 @@ class Shards(Summing, Protocol):
 def add(total: Any, part: Any) -> Any:
     """Adds two answers to a step: None, integers, integer arrays or tuples of those. May reuse `total`."""
     if isinstance(total, tuple):
-        return tuple(map(add, total, part))
+        return tuple(map(add, total, part, strict=True))
     if total is not None:
         total += part
     return total
@@ -122,7 +120,7 @@ class LocalShards:
         self.binning = binning
         self.threads = threads
 
-    def sum(self, step: Callable[..., Result], *args: Any) -> Result:
+    def sum[Result](self, step: Callable[..., Result], *args: Any) -> Result:
         # Each thread adds as it goes, so that many shards never hold many histograms at once.
         def add_share(share: list[Shard]) -> Result:
             return reduce(add, (step(shard, *args) for shard in share))
@@ -130,20 +128,20 @@ class LocalShards:
         count = min(self.threads.count, len(self.shards))
         return reduce(add, self.threads.map(add_share, [self.shards[i::count] for i in range(count)]))
 
-    def nearby(self, task: Callable[..., Result], *args: Any) -> Result:
+    def nearby[Result](self, task: Callable[..., Result], *args: Any) -> Result:
         return task(self, *args)
 
-    def collect(self, step: Callable[..., Result], *args: Any) -> list[Result]:
+    def collect[Result](self, step: Callable[..., Result], *args: Any) -> list[Result]:
         return self.threads.map(lambda shard: step(shard, *args), self.shards)
 
-    def regroup(
+    def regroup[Result](
         self, take: Callable[..., Any], jobs: Sequence[Any], finish: Callable[..., Result]
     ) -> list[Result]:
         return self.threads.map(
             lambda job: finish(self.binning, [take(shard, job) for shard in self.shards], job), jobs
         )
 
-    def replicate(
+    def replicate[Item, Result](
         self, task: Callable[[Shards, Item], Result], items: Sequence[Item]
     ) -> Iterator[tuple[Item, Result]]:
         def run(item: Item) -> tuple[Item, Result]:

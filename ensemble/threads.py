@@ -4,14 +4,11 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from joblib import cpu_count
 
 from .partner import Partner
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _cores = cache(cpu_count)  # Respects container quotas, which takes longer than predicting a row.
 
@@ -25,7 +22,7 @@ class Threads:
         self._pool = ThreadPoolExecutor(self.count, "hedgerow")
         self._idle: list[Partner] = []
 
-    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    def map[Item, Result](self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         if self.count == 1 or len(items) <= 1:
             return [function(item) for item in items]
         if len(items) > self.count:
@@ -44,7 +41,9 @@ class Threads:
                 raise error
         return [own, *(result for result, _ in outcomes)]
 
-    def _in_turn(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    def _in_turn[Item, Result](
+        self, function: Callable[[Item], Result], items: Sequence[Item]
+    ) -> list[Result]:
         """On the threads that run steps, since memory that a thread has freed serves only that thread."""
         results: list[Any] = [None] * len(items)
         waiting = enumerate(items)
@@ -70,5 +69,7 @@ class Threads:
         count = max(1, min(self.count, size, worthwhile))
         self.map(lambda i: function(i, slice(i * size // count, (i + 1) * size // count)), range(count))
 
-    def stream(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    def stream[Item, Result](
+        self, function: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
         return map(function, items) if self.count == 1 else self._pool.map(function, items)

@@ -18,7 +18,7 @@ class CaseWeights:
     class_factors: np.ndarray | None = None
     scale: float = 1.0
 
-    def with_all_rows(self) -> "CaseWeights":
+    def with_all_rows(self) -> CaseWeights:
         return CaseWeights(class_factors=self.class_factors, scale=self.scale)
 
     def of(self, shard: Shard) -> np.ndarray:

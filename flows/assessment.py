@@ -1,7 +1,5 @@
 """What a stored version makes of labelled rows: its metrics, or its rules."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ..ensemble.errors import DataError

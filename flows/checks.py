@@ -1,7 +1,5 @@
 """Whether new data still looks like the champion's. A broken export stops the run before any fitting."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 from typing import Any
 

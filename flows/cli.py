@@ -7,8 +7,6 @@ A subcommand is a line in COMMANDS and a module in commands/, imported only when
     blocks(result) -> lines and Grids, for people
 """
 
-from __future__ import annotations
-
 import argparse
 import json
 import os

@@ -1,7 +1,5 @@
 """From a method's name and the settings' `model` table to an estimator."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Errors as people and logs should see them: short, and without secrets."""
 
-from __future__ import annotations
-
 import re
 import traceback
 

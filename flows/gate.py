@@ -1,7 +1,5 @@
 """Whether a challenger replaces the champion."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

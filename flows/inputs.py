@@ -1,7 +1,5 @@
 """The table and the cluster that settings ask for."""
 
-from __future__ import annotations
-
 import hashlib
 import math
 from collections.abc import Iterable, Mapping, Sequence

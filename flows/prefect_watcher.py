@@ -1,7 +1,5 @@
 """What Prefect sees of a run: a task for each step, artifacts, and an event for the outcome."""
 
-from __future__ import annotations
-
 import re
 import time
 from collections.abc import Callable, Iterable

@@ -1,7 +1,5 @@
 """The steps of `train`, with or without Prefect."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import logging

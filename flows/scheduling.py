@@ -1,7 +1,5 @@
 """Serving the `train` flow on a cron schedule."""
 
-from __future__ import annotations
-
 import os
 import socket
 import subprocess

@@ -1,7 +1,5 @@
 """The steps of `score` and `hedgerow predict`."""
 
-from __future__ import annotations
-
 import fnmatch
 import os
 from collections import Counter

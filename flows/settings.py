@@ -1,7 +1,5 @@
 """The settings of a run: one validated model, from a TOML file, the environment and flags."""
 
-from __future__ import annotations
-
 import os
 import re
 import tomllib

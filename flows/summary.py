@@ -1,7 +1,5 @@
 """What a person is told about a version, as lines and tables for the terminal and for Prefect's UI."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Summaries on standard output, progress on standard error."""
 
-from __future__ import annotations
-
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator

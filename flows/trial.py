@@ -1,7 +1,5 @@
 """A fitted challenger, ready to meet whoever is champion. A run that loses a race meets more than one."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, Literal
 

@@ -1,7 +1,5 @@
 """Who follows a run. The steps are written once: the terminal and Prefect only watch them."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

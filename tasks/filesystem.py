@@ -23,7 +23,7 @@ _NAMED_SECRET = re.compile(rf"(?i)(?<![\w.-])({_SECRET_NAME}(?:=|['\"]\s*:\s*(?=
 _SECRET_VARIABLE = re.compile(rf"(?i){_SECRET_NAME}(?<!_file)(?<!_path)(?<!_uri)(?<!credentials)")
 
 
-def open_url(url: str | os.PathLike) -> "tuple[AbstractFileSystem, str]":
+def open_url(url: str | os.PathLike) -> tuple[AbstractFileSystem, str]:
     """The file system and the path in it. Listings are never cached, since other processes write too."""
     import fsspec
 

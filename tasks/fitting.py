@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -26,10 +26,8 @@ from .reading import ReadOptions
 if TYPE_CHECKING:
     from distributed import Client
 
-Model = TypeVar("Model", bound=Classifier)
 
-
-def fit(
+def fit[Model: Classifier](
     model: Model,
     data: Any,
     target: str | Sequence[str],

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from .cluster.errors import WorkerLostError
 from .cluster.spans import Seat
@@ -15,10 +15,8 @@ from .reading import TableSource
 if TYPE_CHECKING:
     from distributed import Client
 
-Result = TypeVar("Result")
 
-
-def map_partitions(
+def map_partitions[Result](
     function: Callable[..., Result], data: Any, *args: Any, client: Client | None = None
 ) -> Iterator[Result]:
     """`function(frame, *args)` for each partition, in order.
@@ -50,7 +48,9 @@ def shelves_on(client: Client | None, table: TableSource) -> Iterator[None]:
         yield
 
 
-def _results(team: Team, first: int, function: Callable[..., Result], args: tuple) -> Iterator[Result]:
+def _results[Result](
+    team: Team, first: int, function: Callable[..., Result], args: tuple
+) -> Iterator[Result]:
     jobs = [(partition,) for partition in team.partitions[first:]]
     briefed: list[Seat] = []
 

@@ -184,7 +184,7 @@ class AdaBoostClassifier(Ensemble, Boosted):
             select = partial(_coloured, select, colours)
         return grower.grow(training.shards, select, derive(seed, 1))
 
-    def with_voting(self, voting: str) -> "AdaBoostClassifier":
+    def with_voting(self, voting: str) -> AdaBoostClassifier:
         """The same trees under another vote, uncalibrated. Nothing is grown again."""
         check("voting", voting, self.expected["voting"])
         alphas = [each["alpha"] for each in self.rounds_] or [1.0]

@@ -74,7 +74,7 @@ def _grade_numbers(grades: Any) -> np.ndarray:
         return np.where(codes < 0, np.nan, codes).astype(np.float64)
     try:
         return np.array(grades, np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise DataError("y must hold grades: numbers, or an ordered category") from None
 
 

@@ -30,7 +30,7 @@ class Standing(NamedTuple):
     lagging_loss: float = 0.0
     lately_tested: tuple[int, ...] = ()
 
-    def after(self, tree: Tree, weighing: Weighing) -> "Standing":
+    def after(self, tree: Tree, weighing: Weighing) -> Standing:
         n_played, loss = self.n_played + 1, weighing.validation_loss
         return Standing(
             weighing,

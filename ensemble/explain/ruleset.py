@@ -1,7 +1,5 @@
 """A C4.5 tree as a short list of rules."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self

@@ -62,7 +62,7 @@ class ColumnSurvey:
     distinct: DistinctValues | None = None
 
     @classmethod
-    def of_values(cls, name: str, cells: pd.Series, kind: str | None) -> "ColumnSurvey":
+    def of_values(cls, name: str, cells: pd.Series, kind: str | None) -> ColumnSurvey:
         """Surveys a column whose values matter: a category, text, or one of unknown kind."""
         if isinstance(cells.dtype, pd.CategoricalDtype) and kind != "text":
             declared = tuple(cells.dtype.categories.tolist())
@@ -80,7 +80,7 @@ class ColumnSurvey:
         distinct = DistinctValues.of(pa.array(texts, pa.large_string()), _count_codes(codes, len(values)))
         return cls(name, kind, frozenset(str(type_of(value)) for value in examples), None, distinct)
 
-    def __add__(self, other: "ColumnSurvey") -> "ColumnSurvey":
+    def __add__(self, other: ColumnSurvey) -> ColumnSurvey:
         if self.kind != other.kind or (self.distinct is None) != (other.distinct is None):
             for blank, rest in ((self, other), (other, self)):
                 if blank.kind is None and not blank.value_types:

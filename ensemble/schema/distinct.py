@@ -22,10 +22,10 @@ class DistinctValues:
     cutoff: int | None = None  # the lowest hash that was dropped
 
     @classmethod
-    def of(cls, strings: pa.Array, counts: np.ndarray | None = None) -> "DistinctValues":
+    def of(cls, strings: pa.Array, counts: np.ndarray | None = None) -> DistinctValues:
         return cls._count(strings, counts, None)
 
-    def __add__(self, other: "DistinctValues") -> "DistinctValues":
+    def __add__(self, other: DistinctValues) -> DistinctValues:
         return self._count(
             pa.concat_arrays([self.values, other.values]),
             np.concatenate([self.counts, other.counts]),
@@ -37,7 +37,7 @@ class DistinctValues:
         return self.cutoff is None
 
     @classmethod
-    def _count(cls, strings: pa.Array, counts: np.ndarray | None, cutoff: int | None) -> "DistinctValues":
+    def _count(cls, strings: pa.Array, counts: np.ndarray | None, cutoff: int | None) -> DistinctValues:
         coded = strings.dictionary_encode()
         values = coded.dictionary
         codes = coded.indices.fill_null(len(values)).to_numpy()

@@ -86,7 +86,7 @@ class LabelSurvey:
     multi_label: bool = False
 
     @classmethod
-    def of(cls, y: pd.Series | pd.DataFrame) -> "LabelSurvey":
+    def of(cls, y: pd.Series | pd.DataFrame) -> LabelSurvey:
         if isinstance(y, pd.DataFrame):
             label_matrix(y)
             names = y.columns.tolist() if isinstance(y.columns, pd.RangeIndex) else names_of(y)
@@ -110,7 +110,7 @@ class LabelSurvey:
     def __post_init__(self) -> None:
         check_limit(len(self.declared or self.seen), MAX_CLASSES, "classes (is the target continuous?)")
 
-    def __add__(self, other: "LabelSurvey") -> "LabelSurvey":
+    def __add__(self, other: LabelSurvey) -> LabelSurvey:
         if self.multi_label or other.multi_label:
             if self.seen != other.seen:
                 raise DataError("The parts of the table have different label columns.")

@@ -111,7 +111,7 @@ class Schema:
         return stored.to_dict(self._fields())
 
     @classmethod
-    def from_dict(cls, data: Any) -> "Schema":
+    def from_dict(cls, data: Any) -> Schema:
         return cls(**stored.from_dict(data))
 
     def __getstate__(self) -> dict[str, Any]:

@@ -24,7 +24,7 @@ class Survey:
     labels: LabelSurvey | None = None
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, y: Any, column_types: Mapping[str, str] | None = None) -> "Survey":
+    def of(cls, frame: pd.DataFrame, y: Any, column_types: Mapping[str, str] | None = None) -> Survey:
         y = as_labels(y, warn=True)
         if len(y) != len(frame):
             raise DataError(
@@ -38,7 +38,7 @@ class Survey:
         return replace(cls.of_features(frame, kinds), labels=LabelSurvey.of(y))
 
     @classmethod
-    def of_features(cls, frame: pd.DataFrame, column_types: Mapping[str, str] | None = None) -> "Survey":
+    def of_features(cls, frame: pd.DataFrame, column_types: Mapping[str, str] | None = None) -> Survey:
         """The survey of a table that has no classes."""
         names = names_of(frame)
         check_names(names)
@@ -54,7 +54,7 @@ class Survey:
                 columns[name] = ColumnSurvey(name, kind)
         return cls(len(frame), columns)
 
-    def __add__(self, other: "Survey") -> "Survey":
+    def __add__(self, other: Survey) -> Survey:
         if not self.n_rows or not other.n_rows:
             return other if other.n_rows else self
         if odd := self.columns.keys() ^ other.columns.keys():

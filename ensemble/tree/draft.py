@@ -43,7 +43,7 @@ class Draft(NamedTuple):
     subsets: np.ndarray
     used: np.ndarray
 
-    def with_room(self, nodes: int, subsets: int) -> "Draft":
+    def with_room(self, nodes: int, subsets: int) -> Draft:
         """This draft, or a larger copy, with room for that many more nodes and subset bytes."""
         n_nodes, n_bytes = self.used.tolist()
         if n_nodes + nodes <= len(self.nodes) and n_bytes + subsets <= len(self.subsets):
@@ -53,7 +53,7 @@ class Draft(NamedTuple):
             target[: len(source)] = source
         return larger
 
-    def trimmed(self) -> "Draft":
+    def trimmed(self) -> Draft:
         n_nodes, n_bytes = self.used.tolist()
         nodes, notes, totals = self.nodes[:n_nodes], self.notes[:n_nodes], self.totals[:n_nodes]
         return Draft(nodes, notes, totals, self.subsets[:n_bytes], self.used)

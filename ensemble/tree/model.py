@@ -1,7 +1,5 @@
 """A finished tree: plain arrays, in breadth-first order."""
 
-from __future__ import annotations
-
 import struct
 from typing import NamedTuple
 

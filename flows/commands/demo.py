@@ -1,7 +1,5 @@
 """`hedgerow demo`"""
 
-from __future__ import annotations
-
 import tempfile
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """`hedgerow evaluate`"""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from typing import Any

@@ -1,7 +1,5 @@
 """`hedgerow show`"""
 
-from __future__ import annotations
-
 import os
 import webbrowser
 from argparse import ArgumentParser, Namespace

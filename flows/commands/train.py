@@ -1,7 +1,5 @@
 """`hedgerow train`"""
 
-from __future__ import annotations
-
 import math
 import os
 from argparse import ArgumentParser, Namespace

@@ -1,7 +1,5 @@
 """What the report works out from rows and trees. Every step is bounded, since each training pays for it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Fills the report's template."""
 
-from __future__ import annotations
-
 import io
 import warnings
 from collections.abc import Iterator

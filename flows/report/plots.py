@@ -1,7 +1,5 @@
 """The report's plots. Each returns a Matplotlib figure, and draws in `ax` if it is given one."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

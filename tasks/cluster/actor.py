@@ -1,7 +1,5 @@
 """A holder as a Dask actor."""
 
-from __future__ import annotations
-
 import asyncio
 import os
 import pickle

@@ -1,7 +1,5 @@
 """Connects to a Dask cluster, or starts one and closes it afterwards."""
 
-from __future__ import annotations
-
 import logging
 import pkgutil
 from collections.abc import Iterator, Mapping

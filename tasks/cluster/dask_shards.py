@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from ...ensemble.shards import Item, Result, Shards
+from ...ensemble.shards import Shards
 from .actor import replicate_here
 from .branches import result_of
 from .errors import WorkersJoined
@@ -31,27 +31,27 @@ class DaskShards:
         self._has_table: dict[Seat, bool] = {}  # Of the members that have been considered for a copy.
         team.demand(self._useful)
 
-    def sum(self, step: Callable[..., Result], *args: Any) -> Result:
+    def sum[Result](self, step: Callable[..., Result], *args: Any) -> Result:
         return self.nearby(Leader.sum, step, *args)
 
-    def collect(self, step: Callable[..., Result], *args: Any) -> list[Result]:
+    def collect[Result](self, step: Callable[..., Result], *args: Any) -> list[Result]:
         return self.nearby(Leader.collect, step, *args)
 
-    def nearby(self, task: Callable[..., Result], *args: Any) -> Result:
+    def nearby[Result](self, task: Callable[..., Result], *args: Any) -> Result:
         if min(len(self._team.threads), self._useful) > len(self._seats) and self._may_start_again():
             raise WorkersJoined
         self._team.watch()
         self._leader.send(forwardable((task, *args)))
         return result_of(self._leader.receive())
 
-    def regroup(
+    def regroup[Result](
         self, take: Callable[..., Any], jobs: Sequence[Any], finish: Callable[..., Result]
     ) -> list[Result]:
         # With one job more than threads, the next job's rows travel while the last one grows.
         orders = [(self._seats, take, job, finish) for job in jobs]
         return list(self._team.map("finish", orders, among=self._seats, extra=1))
 
-    def replicate(
+    def replicate[Item, Result](
         self, task: Callable[[Shards, Item], Result], items: Sequence[Item]
     ) -> Iterator[tuple[Item, Result]]:
         """Hands out items as threads fall free, so that a worker that joins takes its share."""

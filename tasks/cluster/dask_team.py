@@ -1,7 +1,5 @@
 """A team of actors, one on each worker of a Dask cluster, kept up to date as workers come and go."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import pickle

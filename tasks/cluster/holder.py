@@ -1,7 +1,5 @@
 """One worker's side of a training: the partitions that it has read and the rows that it keeps."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future

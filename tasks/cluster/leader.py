@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...ensemble.encoding.binning import Binning
-from ...ensemble.shards import Result
 from ...ensemble.threads import Threads
 from .branches import Branches
 from .packing import forwardable
@@ -18,10 +17,10 @@ class Leader:
     below: Branches
     run_here: Callable[..., Any]  # Calls a method of this holder.
 
-    def sum(self, step: Callable[..., Result], *args: Any) -> Result:
+    def sum[Result](self, step: Callable[..., Result], *args: Any) -> Result:
         return self._everywhere("sum", step, args)
 
-    def collect(self, step: Callable[..., Result], *args: Any) -> list[Result]:
+    def collect[Result](self, step: Callable[..., Result], *args: Any) -> list[Result]:
         return self._everywhere("collect", step, args)
 
     def _everywhere(self, *request: Any) -> Any:

@@ -20,7 +20,7 @@ import psutil
 import pyarrow as pa
 from numpy.typing import DTypeLike
 
-from ...ensemble.shards import Item, LocalShards, Result, Shard, Shards
+from ...ensemble.shards import LocalShards, Shard, Shards
 from ..machine import memory_limit
 from .errors import ClusterError
 
@@ -172,24 +172,24 @@ class DiskShard(Shard):
 class DiskShards(LocalShards):
     """Only the shards that a step is working on take up memory."""
 
-    def sum(self, step: Callable[..., Result], *args: Any) -> Result:
+    def sum[Result](self, step: Callable[..., Result], *args: Any) -> Result:
         return super().sum(partial(_and_release, step), *args)
 
-    def collect(self, step: Callable[..., Result], *args: Any) -> list[Result]:
+    def collect[Result](self, step: Callable[..., Result], *args: Any) -> list[Result]:
         return super().collect(partial(_and_release, step), *args)
 
-    def regroup(
+    def regroup[Result](
         self, take: Callable[..., Any], jobs: Sequence[Any], finish: Callable[..., Result]
     ) -> list[Result]:
         return super().regroup(partial(_and_release, take), jobs, finish)
 
-    def replicate(
+    def replicate[Item, Result](
         self, task: Callable[[Shards, Item], Result], items: Sequence[Item]
     ) -> Iterator[tuple[Item, Result]]:
         return ((item, task(self, item)) for item in items)
 
 
-def _and_release(step: Callable[..., Result], shard: DiskShard, *args: Any) -> Result:
+def _and_release[Result](step: Callable[..., Result], shard: DiskShard, *args: Any) -> Result:
     result = step(shard, *args)
     shard.disk.release()
     return result

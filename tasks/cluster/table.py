@@ -1,7 +1,5 @@
 """Leads a team from partitions to shards, in three passes: survey, sample and encode."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """One pass over a table before training: exact counts, and a sample for everything else."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace

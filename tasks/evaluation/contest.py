@@ -1,7 +1,5 @@
 """Challenger and champion on the same rows, none of which either has learned from."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Judging a model that is fitted on every row of a small table."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Callable
 from dataclasses import dataclass

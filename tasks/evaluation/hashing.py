@@ -4,8 +4,6 @@ Stored models depend on these numbers to know which rows they were trained on, s
 A value counts by what it means: 1, 1.0, "1" and True are one value, and so are a date and its ISO text.
 """
 
-from __future__ import annotations
-
 import re
 import zlib
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Which rows a model may learn from, and which it is judged on."""
 
-from __future__ import annotations
-
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 

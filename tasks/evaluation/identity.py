@@ -1,7 +1,5 @@
 """Choosing the columns by which rows are recognised from one export to the next."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

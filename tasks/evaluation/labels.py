@@ -1,7 +1,5 @@
 """Labels and models' answers, by class name, so that two models and a table can be lined up."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -4,8 +4,6 @@ Each metric takes a tally and `draws`, how much each group counts: [resamples, g
 for each resample.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache

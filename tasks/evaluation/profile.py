@@ -1,7 +1,5 @@
 """A table's profile, as plain data for the manifest, and how a later table differs from it."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any

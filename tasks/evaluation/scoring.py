@@ -1,7 +1,5 @@
 """Scoring a table's partitions, each on the worker that reads it."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any

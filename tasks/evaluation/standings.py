@@ -1,7 +1,5 @@
 """What a comparison's errors add up to: tables, a sign test and plots."""
 
-from __future__ import annotations
-
 import io
 import math
 from collections.abc import Mapping, Sequence

@@ -4,8 +4,6 @@ Rows fall into groups by hash. Resampling the groups gives intervals, and since 
 their groups, paired intervals too. Rows with one key stay together, as they are not independent.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, fields
 
 import numpy as np

@@ -106,7 +106,7 @@ class SourceFile:
                 stream.seek(start)
             return stream.read() if count is None else stream.read(count)
 
-    def sibling(self, suffix: str) -> "SourceFile | None":
+    def sibling(self, suffix: str) -> SourceFile | None:
         """The file beside this one that has the same stem and the given suffix."""
         stem = self.url[: len(self.url) - len("".join(suffixes_of(self.url)))]
         filesystem, path = open_url(stem + suffix)

@@ -36,7 +36,7 @@ class Written:
     _fits: dict[ColumnType, np.ndarray] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, cells: pa.Array) -> "Written":
+    def of(cls, cells: pa.Array) -> Written:
         counted = without_marks(as_text(cells)).drop_null().value_counts()
         return cls(counted.field("values"), counted.field("counts").to_numpy())
 

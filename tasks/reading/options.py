@@ -52,5 +52,5 @@ def _is_mark(value: object) -> bool:
 def _is_encoding(name: object) -> bool:
     try:
         return isinstance(codecs.decode(b"", str(name)), str)
-    except (LookupError, TypeError, ValueError):
+    except LookupError, TypeError, ValueError:
         return False

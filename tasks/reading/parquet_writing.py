@@ -61,7 +61,8 @@ def _widened(files: Iterable[str], schema: pa.Schema) -> Iterator[pa.Table]:
     for file in files:
         with pyarrow.parquet.ParquetFile(file) as parquet:
             for group in range(parquet.num_row_groups):
-                yield pa.table(list(map(_cast, parquet.read_row_group(group).columns, schema.types)), schema)
+                columns = parquet.read_row_group(group).columns
+                yield pa.table(list(map(_cast, columns, schema.types, strict=True)), schema)
         os.remove(file)
 
 

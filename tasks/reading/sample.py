@@ -30,7 +30,7 @@ class Sample:
     n_rows: int = 0
 
     @classmethod
-    def of(cls, pieces: Sequence[Piece]) -> "Sample":
+    def of(cls, pieces: Sequence[Piece]) -> Sample:
         sample, parts = cls(), defaultdict(list)
         for cells, count in _heads(pieces, SAMPLE_ROWS):
             for name, column in cells.columns.items():

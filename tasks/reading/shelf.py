@@ -10,7 +10,7 @@ from ..machine import memory_limit
 
 _SHARE_OF_MEMORY = 1 / 8  # Training needs the rest.
 
-_shelves: WeakValueDictionary[str, "Shelf"] = WeakValueDictionary()
+_shelves: WeakValueDictionary[str, Shelf] = WeakValueDictionary()
 
 
 class Shelf:

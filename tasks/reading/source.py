@@ -48,7 +48,7 @@ class TableSource:
     partitions: tuple[Partition, ...]
     shelf: Shelf | None = None  # see `remembering`
 
-    def read_by(self, method: Callable[[Any], Any]) -> "TableSource":
+    def read_by(self, method: Callable[[Any], Any]) -> TableSource:
         """The same table, whose partitions give `method(partition)` when they are read."""
         return replace(self, partitions=tuple(_ReadBy(method, partition) for partition in self.partitions))
 

@@ -51,7 +51,7 @@ def _to_arrow(frame: pd.DataFrame) -> pa.Table:
     def column(cells: pd.Series) -> Any:
         try:
             array = pa.array(cells, from_pandas=True)
-        except (pa.ArrowException, OverflowError):  # objects of several types
+        except pa.ArrowException, OverflowError:  # objects of several types
             return to_strings(cells)
         return array.cast(array.type.value_type) if pa.types.is_dictionary(array.type) else array
 

@@ -1,7 +1,5 @@
 """The log of one model name, and what follows from it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any, Literal
 

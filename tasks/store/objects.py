@@ -1,7 +1,5 @@
 """Write-once objects in a folder or a bucket."""
 
-from __future__ import annotations
-
 import os
 import re
 import time

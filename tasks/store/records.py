@@ -1,7 +1,5 @@
 """Manifests and log entries as stored: JSON with a format version."""
 
-from __future__ import annotations
-
 import json
 from datetime import UTC, datetime
 from typing import Any

@@ -9,8 +9,6 @@
 Every write is create-only. Writers that race for a number find out, and the loser decides again.
 """
 
-from __future__ import annotations
-
 import os
 import re
 import uuid

@@ -48,7 +48,9 @@ def test_metrics_equal_scikit_learns(n_classes):
         }
     )
     assert summary["confusion"] == reference.confusion_matrix(labels, chosen).tolist()
-    precision, recall, *_ = reference.precision_recall_fscore_support(labels, chosen, average=None, **weighted)
+    precision, recall, *_ = reference.precision_recall_fscore_support(
+        labels, chosen, average=None, **weighted
+    )
     assert [scores["recall"] for scores in summary["classes"].values()] == pytest.approx(recall)
     assert [scores["precision"] for scores in summary["classes"].values()] == pytest.approx(precision)
     assert sum(b["cases"] * b["true"] for b in summary["calibration"]) == pytest.approx(
