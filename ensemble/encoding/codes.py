@@ -45,6 +45,10 @@ class Layout(NamedTuple):
     first_wide_cell: int
     n_cells: int
 
+    @property
+    def n_terms(self) -> int:
+        return (self.first_wide_cell - self.first_term_cell) // 3
+
 
 class Codes(NamedTuple):
     narrow: np.ndarray  # uint8 [slot, row]

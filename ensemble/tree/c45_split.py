@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..encoding.binning import Binning
-from ..encoding.codes import MISSING, Codes, Layout, Record, Records, read_code, read_codes
+from ..encoding.codes import MISSING, PRESENT, Codes, Layout, Record, Records, read_code, read_codes
 from ..kernel import helper, inlined
 from ..maths import TOLERANCE
 from ..randomness import mix
@@ -16,6 +16,7 @@ from .gain import (
     NO_GAIN,
     Known,
     Sums,
+    as_weight,
     least_side,
     new_sums,
     score_branches,
@@ -23,6 +24,7 @@ from .gain import (
     set_aside_unknown,
 )
 from .grouping import Grouping, new_grouping, score_subsets
+from .histogram import clear
 from .nodes import BRANCHES, THRESHOLD, subset_bytes
 from .partition import copy
 from .rules import C45Rules
@@ -38,6 +40,7 @@ class Search(NamedTuple):
     case_lanes: np.ndarray
     case_codes: np.ndarray
     order: np.ndarray
+    term_weights: np.ndarray  # Of the node's cases that have each term.
     candidates: Records
 
 
@@ -56,6 +59,7 @@ def new_search(binning: Binning, n_classes: int, most_cases: int | None) -> Sear
         case_lanes,
         case_codes,
         np.empty(n_features, np.int64),
+        np.empty(binning.layout.n_terms, np.int64),
         np.empty(n_features + 1, CANDIDATE),
     )
 
@@ -88,6 +92,9 @@ def choose_split(
     n_features, width = len(layout.features), len(totals)
     for f in range(n_features):
         search.order[f] = f
+    # Most terms are too rare at a node to make a branch, so they are weighed in one pass and not listed.
+    _weigh_terms(layout, flat, width, codes, rows, weights, search.term_weights)
+    first_term, fewest = n_features - len(search.term_weights), as_weight(least_side(rules, total), rules)
 
     valid = 0
     for tried in range(n_features):
@@ -95,6 +102,8 @@ def choose_split(
             break
         candidate = search.candidates[valid]
         candidate.feature = _draw_feature(search.order, tried, rules, draft.notes[index].seed)
+        if candidate.feature >= first_term and search.term_weights[candidate.feature - first_term] < fewest:
+            continue
         candidate.gain, feature = NO_GAIN, layout.features[candidate.feature]
         if feature.first_cell * width < len(flat):
             cells = flat[feature.first_cell * width :]
@@ -139,6 +148,28 @@ def _renumber_classes(totals: np.ndarray, search: Search) -> tuple:
     while 1 << shift < n_classes:
         shift += 1
     return n_classes, shift, total
+
+
+@inlined
+def _weigh_terms(
+    layout: Layout,
+    flat: np.ndarray,
+    width: int,
+    codes: Codes,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    clear(out)
+    if len(flat):
+        for lane in range(width):
+            present = flat[(layout.first_term_cell + PRESENT) * width + lane :]
+            for term in range(len(out)):
+                out[term] += present[np.uint64(3 * term * width)]
+    elif len(out):
+        for i, row in enumerate(rows):
+            for term in codes.terms[codes.term_starts[row] : codes.term_starts[row + 1]]:
+                out[term] += weights[i]
 
 
 @inlined

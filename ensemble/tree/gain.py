@@ -73,6 +73,12 @@ def least_side(rules: C45Rules, known: int) -> float:
     return rules.min_cases if least <= rules.min_cases + TOLERANCE else min(least, 25.0)
 
 
+@inlined
+def as_weight(cases: float, rules: C45Rules) -> int:
+    """The integer weight that passes for at least so many cases."""
+    return int((cases - TOLERANCE) / rules.unit)
+
+
 @helper
 def _x_log_x(terms: np.ndarray, count: int, unit: float) -> None:
     for i in range(count, count + _BATCH):
@@ -141,7 +147,7 @@ def score_cuts(
 ) -> None:
     """Gives the candidate the best two-way cut, less `charge` bits, if that beats the gain it has."""
     keys, weights, shift, terms = known.keys, known.weights, known.shift, sums.terms
-    first, stop = _heavy_enough(known, int((least - TOLERANCE) / rules.unit))
+    first, stop = _heavy_enough(known, as_weight(least, rules))
     if first == stop:
         return
     left, mask = 0, (1 << shift) - 1

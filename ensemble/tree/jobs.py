@@ -22,6 +22,7 @@ from .subtree import Job, grow_subtrees
 _BATCH_CASES = 20_000  # Smaller nodes share a job.
 _HISTOGRAM_SLOTS = 18
 _TALLY_COST = 6  # Of tallying one value, in additions to a histogram.
+_TERMS_TALLIED = 0.1  # The others are too rare at a small node.
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,8 @@ def _grow(binning: Binning, pieces: list[Piece], order: Order) -> Draft:
 
 def _histogram_cases(binning: Binning, rules: C45Rules, cells: int) -> int:
     layout = binning.layout
-    tried = (len(layout.features) - len(layout.wide_cells)) * rules.max_features / len(layout.features)
+    tallied = len(layout.narrow_cells) + _TERMS_TALLIED * layout.n_terms
+    tried = tallied * rules.max_features / len(layout.features)
     saving = tried * _TALLY_COST - len(layout.narrow_cells)
     return int(2 * cells / saving) + 1 if saving > 0 else 2**62
 

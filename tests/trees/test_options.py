@@ -146,6 +146,25 @@ def test_text_becomes_tests_for_words_and_phrases():
     assert 'review has "not good": True' in C45Classifier().fit(table, labels).to_text()
 
 
+@pytest.mark.parametrize(
+    "options", [{}, {"subtree_rows": 100}, {"max_features": 0.3, "min_cases": 1, "prune": False}], ids=repr
+)
+def test_terms_give_the_tree_that_columns_of_flags_do(options):
+    random = np.random.default_rng(0)
+    words = np.minimum(random.zipf(1.3, (1200, 6)), 200)
+    number = np.where(random.random(1200) < 0.1, np.nan, random.normal(size=1200))
+    table = pd.DataFrame({"number": number, "text": [" ".join(f"w{i}" for i in row) for row in words]})
+    labels, weights = (words % 7 == 3).sum(axis=1) + (number > 0), random.uniform(0.2, 2, 1200)
+    on_terms = C45Classifier(**options).fit(table, labels, weights)
+
+    padded = " " + table["text"] + " "
+    flags = [padded.str.contains(f" {term} ") for term in on_terms.schema_.columns[1].terms]
+    matrix = np.column_stack([number, *flags])
+    on_flags = C45Classifier(**options).fit(matrix, labels, weights)
+    assert on_terms.get_n_leaves() == on_flags.get_n_leaves() > 20
+    assert np.array_equal(on_terms.predict_proba(table), on_flags.predict_proba(matrix))
+
+
 @pytest.mark.parametrize("min_cases", [5000, 10**12])
 def test_a_very_large_min_cases_needs_no_more_room(min_cases):
     X, y = mixed_table(30_000, decimals=12)
