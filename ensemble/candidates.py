@@ -14,6 +14,7 @@ from .validation import SMALL_TABLE
 LARGE_TABLE = 50_000  # Beyond this, full trees cost many times what shallow ones do.
 _STILL_LEARNING = 0.08  # The fall in validation loss, over the last third of the rounds, that calls for more.
 _CHEAP_HISTOGRAM = 12_000  # Cells times labels.
+_MUCH_TEXT = 50_000_000  # Terms times rows, up to a small table's. A full tree weighs each term at each node.
 
 Candidates = dict[str, Any]
 
@@ -23,7 +24,8 @@ def default_candidates(training: Training) -> Candidates:
     candidates: Candidates = {"logistic boosting": RealAdaBoostClassifier()}
     if training.n_rows <= SMALL_TABLE:
         candidates = _random_boosters(training)
-    if training.schema.multi_label:
+    has_much_text = training.schema.n_terms * min(training.n_rows, SMALL_TABLE) > _MUCH_TEXT
+    if training.schema.multi_label or has_much_text:
         return candidates
     tree = partial(C45Classifier, subsets=True, mdl_correction=False)
     candidates["boosted C4.5"] = AdaBoostClassifier(tree(max_features=0.5), 50, voting="alpha_confidence")

@@ -65,6 +65,15 @@ def test_a_large_table_gets_full_trees_only_while_there_is_more_to_learn(noise, 
     assert ("levelled off" in model.choice_) == (tried == 1)
 
 
+@pytest.mark.parametrize(("n_words", "tries_full_trees"), [(4, True), (100, False)])
+def test_much_text_gets_no_full_trees(n_words, tries_full_trees):
+    words = np.random.default_rng(0).integers(n_words, size=(10_001, 8))
+    X = pd.DataFrame({"review": [" ".join(f"w{i}" for i in row) for row in words]})
+    model = AutoClassifier(column_types={"review": "text"}).fit(X, (words == 0).any(axis=1))
+    assert ("boosted C4.5" in model.candidates_.index) == tries_full_trees
+    assert model.score(X, (words == 0).any(axis=1)) == 1
+
+
 def test_several_labels():
     X, Y = make_multilabel_classification(500, n_classes=3, random_state=0)
     Y = pd.DataFrame(Y, columns=["news", "art", "sport"])
