@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: install demo test lint bench
+.PHONY: install demo kernels test lint bench
 
 install: .venv/.installed
 
@@ -13,10 +13,12 @@ install: .venv/.installed
 demo: install
 	$(BIN)/hedgerow demo
 
-# Kernels compile first, so that no test's time limit pays for them.
-test: install
+kernels: install
 	$(BIN)/python -c "from hedgerow.ensemble.warm_up import compile_kernels; compile_kernels()"
-	PATH="$(CURDIR)/$(BIN):$$PATH" pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+# Kernels compile first, so that no test's time limit pays for them.
+test: kernels
+	PATH="$(CURDIR)/$(BIN):$$PATH" pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -15,3 +15,10 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 pytest_plugins = ["s3_server", "prefect_server"]
+
+_SLOW_FOLDERS = {"flows", "trees", "cluster", "boosting", "store"}
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest go first, or one process would still be at them long after the other had finished."""
+    items.sort(key=lambda item: item.path.parent.name not in _SLOW_FOLDERS)
