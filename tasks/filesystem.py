@@ -1,5 +1,7 @@
 """Paths and URLs: the file system behind each, and how to show one without its secrets."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 import re
