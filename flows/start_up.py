@@ -12,21 +12,16 @@ from typing import Any
 
 @contextmanager
 def starting_quickly() -> Iterator[None]:
+    _collect_seldom()
     # scikit-learn's base classes import scipy.stats and never call it. That is a quarter of a short run.
-    with _collecting_seldom(), _postponing("scipy.stats"):
+    with _postponing("scipy.stats"):
         yield
 
 
-@contextmanager
-def _collecting_seldom() -> Iterator[None]:
+def _collect_seldom() -> None:
     """Searching the libraries' objects for cycles, as they load and at exit, is a fifth of a short run."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(200_000)
+    gc.set_threshold(200_000)  # For good: putting it back would start a search at once.
     atexit.register(gc.freeze)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
 
 
 @contextmanager

@@ -43,6 +43,8 @@ def _duckdb() -> Any:
 
 def _sniff_delimiter(text: str, quote: str) -> str:
     """DuckDB is misled by a ragged row when strict, and by a title when lenient, so it is asked each way."""
+    if not any(rival in text for rival in ";|\t"):  # It knows no others, and is slow to start.
+        return ","
     import duckdb
 
     proposals = []
