@@ -64,7 +64,7 @@ class Binning:
         threads: Threads | None = None,
     ) -> Binning:
         """`values` holds the rows that `sample_rows` named."""
-        exact, n_values = max_bins == "exact", np.zeros(len(schema.features), np.int64)
+        n_values = np.zeros(len(schema.features), np.int64)
 
         def bins(index: int) -> np.ndarray | int:
             categories = schema.features[index].categories
@@ -72,15 +72,16 @@ class Binning:
                 return len(categories)
             # Adding zero turns -0.0 into 0.0, which sorts alike but prints and hashes differently.
             known = np.sort(values[:, index]).astype(np.float64) + 0.0
-            known = known[: np.searchsorted(known, np.nan)]
+            known = known[: known.searchsorted(np.nan)]
+            (steps,) = (known[1:] != known[:-1]).nonzero()
             if max_bins == "exact":
-                return known[np.r_[True, known[1:] != known[:-1]]] if len(known) else np.array([np.inf])
-            steps = np.flatnonzero(known[1:] != known[:-1])
+                return np.append(known[steps], known[-1] if len(known) else np.inf)
             if len(steps) >= max_bins:
                 n_values[index] = n_rows if 2 * len(steps) > len(known) else len(steps)
             return _quantile_edges(known, steps, max_bins)
 
-        binning = cls((threads or Threads(1)).map(bins, range(values.shape[1])), schema.n_terms, exact)
+        all_bins = (threads or Threads(1)).map(bins, range(values.shape[1]))
+        binning = cls(all_bins, schema.n_terms, exact=max_bins == "exact")
         binning.layout.features["values"] = n_values
         return binning
 
@@ -128,14 +129,14 @@ def _quantile_edges(known: np.ndarray, steps: np.ndarray, max_bins: int) -> np.n
     """Edges halfway between neighbouring values of a sorted sample, with about equal counts between them."""
     if len(steps) >= max_bins:
         # A very common value counts as one bin's worth, which leaves the other bins to the other values.
-        counts = np.cumsum(np.minimum(np.diff(steps, prepend=-1), len(known) // max_bins + 1))
-        steps = steps[
-            np.unique(np.searchsorted(counts, np.arange(1, max_bins) * counts[-1] / (max_bins - 0.5)))
-        ]
+        counts = np.minimum(np.ediff1d(steps, to_begin=steps[0] + 1), len(known) // max_bins + 1).cumsum()
+        is_edge = np.zeros(len(steps), bool)
+        is_edge[counts.searchsorted(np.arange(1, max_bins) * counts[-1] / (max_bins - 0.5))] = True
+        steps = steps[is_edge]
     below, above = known[steps], known[steps + 1]
     with np.errstate(invalid="ignore"):
         halfway = below / 2 + above / 2
-    return np.r_[np.where(halfway < above, halfway, below), np.inf]
+    return np.append(np.where(halfway < above, halfway, below), np.inf)
 
 
 @cache
