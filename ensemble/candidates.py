@@ -1,13 +1,17 @@
-"""The methods that AutoClassifier tries. They depend on a table's size and shape, never on its content."""
+"""The methods that AutoClassifier tries. They depend on a table's size, shape and gaps, never on its labels."""
 
 from functools import partial
 from typing import Any
+
+import numpy as np
 
 from .bagging import BaggingClassifier
 from .boosting.adaboost import AdaBoostClassifier
 from .boosting.real import RealAdaBoostClassifier
 from .c45 import C45Classifier
+from .encoding.codes import MISSING
 from .fitted import Fitted
+from .shards import Shard
 from .training import Training
 from .validation import SMALL_TABLE
 
@@ -15,6 +19,8 @@ LARGE_TABLE = 50_000  # Beyond this, full trees cost many times what shallow one
 _STILL_LEARNING = 0.08  # The fall in validation loss, over the last third of the rounds, that calls for more.
 _CHEAP_HISTOGRAM = 12_000  # Cells times labels.
 _MUCH_TEXT = 50_000_000  # Terms times rows, up to a small table's. A full tree weighs each term at each node.
+_MANY_GAPS = 100_000  # Missing cells. A full tree sends a row down both branches at each that it tests.
+_WIDE_TABLE, _FEATURES_OF_WIDE = 1000, 256  # Columns, and how many of them a full tree's node then tries.
 
 Candidates = dict[str, Any]
 
@@ -24,11 +30,11 @@ def default_candidates(training: Training) -> Candidates:
     candidates: Candidates = {"logistic boosting": RealAdaBoostClassifier()}
     if training.n_rows <= SMALL_TABLE:
         candidates = _random_boosters(training)
-    has_much_text = training.schema.n_terms * min(training.n_rows, SMALL_TABLE) > _MUCH_TEXT
-    if training.schema.multi_label or has_much_text:
+    if training.schema.multi_label or _has_much_text(training) or _is_mostly_missing(training):
         return candidates
     tree = partial(C45Classifier, subsets=True, mdl_correction=False)
-    candidates["boosted C4.5"] = AdaBoostClassifier(tree(max_features=0.5), 50, voting="alpha_confidence")
+    pruned = tree(max_features=_FEATURES_OF_WIDE if _is_wide(training) else 0.5)
+    candidates["boosted C4.5"] = AdaBoostClassifier(pruned, 50, voting="alpha_confidence")
     # A forest's few features at each node would seldom include the words that matter.
     if training.n_rows <= LARGE_TABLE and not training.schema.n_terms:
         unpruned = tree(min_cases=1, prune=False, max_features="sqrt")
@@ -39,14 +45,37 @@ def default_candidates(training: Training) -> Candidates:
 def _random_boosters(training: Training) -> Candidates:
     """Few rows say little about when to stop. Short steps on few features overfit too slowly to care."""
     booster = partial(RealAdaBoostClassifier, max_depth=min(max(8 - bulk(training), 2), 7), patience=None)
+    # "auto" takes about as few of many features, and counts only its shortlist.
+    tenth, eighth = ("auto", "auto") if _is_wide(training) else (0.1, 0.125)
     return {
         "logistic boosting": booster(
-            "logistic", 250, learning_rate=0.1, max_features=0.1, smoothing=0.3, min_weight=0.1
+            "logistic", 250, learning_rate=0.1, max_features=tenth, smoothing=0.3, min_weight=0.1
         ),
         "exponential boosting": booster(
-            "exponential", 200, learning_rate=0.2, max_features=0.125, smoothing=2.0, min_weight=0.3
+            "exponential", 200, learning_rate=0.2, max_features=eighth, smoothing=2.0, min_weight=0.3
         ),
     }
+
+
+def _n_columns(training: Training) -> int:
+    return len(training.schema.features) - training.schema.n_terms
+
+
+def _is_wide(training: Training) -> bool:
+    return _n_columns(training) > _WIDE_TABLE
+
+
+def _has_much_text(training: Training) -> bool:
+    return training.schema.n_terms * min(training.n_rows, SMALL_TABLE) > _MUCH_TEXT
+
+
+def _is_mostly_missing(training: Training) -> bool:
+    return training.shards.sum(_count_missing) > max(_MANY_GAPS, training.n_rows * _n_columns(training) / 2)
+
+
+def _count_missing(shard: Shard) -> int:
+    codes = shard.rows.codes
+    return sum(int(np.count_nonzero(column == MISSING)) for column in (*codes.narrow, *codes.wide))
 
 
 def bulk(training: Training) -> int:

@@ -74,6 +74,22 @@ def test_much_text_gets_no_full_trees(n_words, tries_full_trees):
     assert model.score(X, (words == 0).any(axis=1)) == 1
 
 
+@pytest.mark.parametrize(("n_empty", "has_forest"), [(4, True), (12, False)])
+def test_a_mostly_missing_table_gets_no_full_trees(n_empty, has_forest):
+    X = np.random.default_rng(0).integers(4, size=(10_001, 20)).astype(float)
+    X[1:, -n_empty:] = np.nan
+    model = AutoClassifier().fit(X, X[:, 0] > 1)
+    assert ("random forest" in model.candidates_.index) == has_forest
+    assert model.score(X, X[:, 0] > 1) == 1
+
+
+def test_every_booster_finds_the_one_column_that_matters_among_many():
+    X = np.random.default_rng(0).integers(4, size=(160, 1100))
+    model = AutoClassifier().fit(X[:60], X[:60, 700] > 1)
+    assert model.candidates_.error.drop("random forest").max() < 0.05
+    assert model.score(X[60:], X[60:, 700] > 1) == 1
+
+
 def test_several_labels():
     X, Y = make_multilabel_classification(500, n_classes=3, random_state=0)
     Y = pd.DataFrame(Y, columns=["news", "art", "sport"])
