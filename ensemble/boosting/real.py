@@ -32,7 +32,8 @@ class RealAdaBoostClassifier(Staged, Boosted):
     max_depth : 1 boosts stumps. "auto" is 5, or 6 above 50,000 rows or 8 classes. Above 10,000 rows it is
         up to 3 less while the validation loss hardly falls.
     learning_rate : shrinks each tree's scores. "auto" rises from 0.15 to 0.25 at 1,000,000 rows, and is 0.25
-        above 8 classes. Above 10,000 rows it goes up to 0.4 while the validation loss falls quickly.
+        above 8 classes. Above 10,000 rows it goes up to 0.4 while the validation loss falls quickly,
+        or to 0.8 for a tree that leaves most rows in one leaf.
     smoothing : weight added to each leaf, which keeps the scores of light leaves and rare classes small.
     min_weight : the weight that each side of a split needs.
     max_samples : about how large a fraction of the rows each tree sees, drawn by weight. "auto" is all of a

@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from ..tree.model import Tree
 from .label_weights import Loss
 from .shortlist import lately_tested
@@ -10,7 +12,9 @@ from .shortlist import lately_tested
 _LAG = 4  # The lagging loss is that of about the last quarter of the rounds.
 _CRAWL, _STROLL = 0.02, 0.12  # Paces below which trees get shallower, and above which steps get longer.
 _HASTE = 6.0
-_FASTEST_RATE = 0.4
+_FASTEST_RATE = 0.4  # For a tree that is not lopsided,
+_LOPSIDED = 0.6  # which is to have more than this share of the weight in one leaf.
+_LOPSIDED_HASTE = 150.0
 
 
 class Weighing(NamedTuple):
@@ -41,9 +45,15 @@ class Standing(NamedTuple):
             lately_tested(self.lately_tested, tree),
         )
 
-    def hastened(self, learning_rate: float) -> float:
-        """While the loss falls quickly there is much to learn and little noise, so steps can be longer."""
-        return min(learning_rate * (1 + _HASTE * max(0.0, self._pace - _STROLL)), _FASTEST_RATE)
+    def hastened(self, learning_rate: float, leaf_weights: np.ndarray) -> float:
+        """While the loss falls quickly there is much to learn and little noise, so steps can be longer.
+
+        Longer still for a lopsided tree, such as flags and words give, since it moves so few of the rows.
+        """
+        pace = max(0.0, self._pace)
+        rate = min(learning_rate * (1 + _HASTE * max(0.0, pace - _STROLL)), _FASTEST_RATE)
+        excess = max(0.0, float(leaf_weights.max()) / (math.fsum(leaf_weights) or 1) - _LOPSIDED)
+        return min(rate * (1 + _LOPSIDED_HASTE * excess * pace), _FASTEST_RATE + excess)
 
     def depth(self, least: int, most: int) -> int:
         """While the loss hardly falls, the last levels of a deep tree fit mostly noise."""
@@ -56,4 +66,4 @@ class Standing(NamedTuple):
     def _pace(self) -> float:
         """The validation loss's relative fall for each relative rise in rounds."""
         loss = self.weighing.validation_loss
-        return _LAG * (self.lagging_loss / loss - 1) if loss else _STROLL
+        return _LAG * (self.lagging_loss / loss - 1) if loss else _STROLL  # With no loss to go by.

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from made_up import many_classes, mixed_table
 from public_data import shared
 from sklearn.datasets import make_classification, make_multilabel_classification
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.metrics import f1_score, log_loss
 
 from hedgerow.ensemble import C45Classifier, RealAdaBoostClassifier, from_bytes
@@ -212,6 +212,17 @@ def test_steps_lengthen_on_a_large_table_with_little_noise():
     )
     losses = [log_loss(y[30_000:], model.predict_proba(X[30_000:])) for model in (hastened, steady)]
     assert losses[0] < 0.97 * losses[1]
+
+
+def test_rare_flags_that_each_add_a_little_are_learned_about_as_well_as_by_leaf_wise_trees():
+    random = np.random.default_rng(0)
+    X = random.random((30_000, 400)) < 0.03
+    y = X @ random.normal(size=400) + random.normal(size=len(X)) > 0
+    ours, theirs = (
+        model.fit(X[:15_000], y[:15_000]).score(X[15_000:], y[15_000:])
+        for model in (RealAdaBoostClassifier(), HistGradientBoostingClassifier(random_state=0))
+    )
+    assert ours > theirs - 0.002
 
 
 def test_trees_get_shallower_on_a_large_table_that_is_mostly_noise():
