@@ -30,7 +30,7 @@ class RealAdaBoostClassifier(Staged, Boosted):
     loss : "logistic" or, as first published, "exponential".
     n_estimators : the most rounds. "auto" is 50 for each class, from 150 to 500.
     max_depth : 1 boosts stumps. "auto" is 5, or 6 above 50,000 rows or 8 classes. Above 10,000 rows it is
-        up to 3 less while the validation loss hardly falls.
+        up to 3 less while the validation loss hardly falls, but for every eighth tree.
     learning_rate : shrinks each tree's scores. "auto" rises from 0.15 to 0.25 at 1,000,000 rows, and is 0.25
         above 8 classes. Above 10,000 rows it goes up to 0.4 while the validation loss falls quickly,
         or to 0.8 for a tree that leaves most rows in one leaf.

@@ -11,6 +11,7 @@ from .shortlist import lately_tested
 
 _LAG = 4  # The lagging loss is that of about the last quarter of the rounds.
 _CRAWL, _STROLL = 0.02, 0.12  # Paces below which trees get shallower, and above which steps get longer.
+_PROBE = 8  # Every so many rounds a tree has full depth, or what only deep trees find would stay hidden.
 _HASTE = 6.0
 _FASTEST_RATE = 0.4  # For a tree that is not lopsided,
 _LOPSIDED = 0.6  # which is to have more than this share of the weight in one leaf.
@@ -57,7 +58,7 @@ class Standing(NamedTuple):
 
     def depth(self, least: int, most: int) -> int:
         """While the loss hardly falls, the last levels of a deep tree fit mostly noise."""
-        if self.n_played <= _LAG:
+        if self.n_played <= _LAG or self.n_played % _PROBE == 0:
             return most
         crawl = _CRAWL * (1 - _LAG / self.n_played)  # At first the lag is short, and any pace looks slow.
         return min(max(least, least + math.floor((most - least + 1) * self._pace / crawl)), most)

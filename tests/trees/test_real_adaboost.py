@@ -236,6 +236,15 @@ def test_trees_get_shallower_on_a_large_table_that_is_mostly_noise():
     assert losses[0] < losses[1] - 0.0003
 
 
+def test_trees_get_deep_again_when_only_deep_ones_learn():
+    random = np.random.default_rng(0)
+    X = random.integers(3, size=(100_000, 6))
+    y = (X.sum(axis=1) + random.integers(3, size=len(X))) % 4
+    model = RealAdaBoostClassifier().fit(X, y)
+    impossible = (X.sum(axis=1) + 3) % 4
+    assert np.mean(model.predict(X) == impossible) < 0.02
+
+
 def test_long_tables_get_a_bin_for_each_of_255_values():
     values = np.arange(110_000) % 255
     model = RealAdaBoostClassifier().fit(values[:, None], values % 7 < 3)
