@@ -1,4 +1,4 @@
-"""The methods that AutoClassifier tries. They depend on a table's size, shape and gaps, never on its labels."""
+"""The methods that AutoClassifier tries. They depend on a table's size, shape and gaps, not its labels."""
 
 from functools import partial
 from typing import Any
@@ -57,12 +57,8 @@ def _random_boosters(training: Training) -> Candidates:
     }
 
 
-def _n_columns(training: Training) -> int:
-    return len(training.schema.features) - training.schema.n_terms
-
-
 def _is_wide(training: Training) -> bool:
-    return _n_columns(training) > _WIDE_TABLE
+    return training.schema.n_dense > _WIDE_TABLE
 
 
 def _has_much_text(training: Training) -> bool:
@@ -70,7 +66,8 @@ def _has_much_text(training: Training) -> bool:
 
 
 def _is_mostly_missing(training: Training) -> bool:
-    return training.shards.sum(_count_missing) > max(_MANY_GAPS, training.n_rows * _n_columns(training) / 2)
+    n_cells = training.n_rows * training.schema.n_dense
+    return training.shards.sum(_count_missing) > max(_MANY_GAPS, n_cells / 2)
 
 
 def _count_missing(shard: Shard) -> int:

@@ -41,7 +41,7 @@ def encode_table(
     n_rows, max_bins, threads = len(frame), bins_for(len(frame)), Threads(n_jobs)
     schema = Survey.of(frame, y, column_types).schema()
     sample = sample_rows(n_rows, max_bins)
-    values = schema.values(frame if len(sample) == n_rows else frame.take(sample))
+    values = schema.values(frame if len(sample) == n_rows else frame.take(sample), schema.binned)
     binning = Binning.from_sample(schema, values, n_rows, max_bins, threads if len(values) > 5000 else None)
 
     def encode(bounds: tuple[int, int]) -> Shard:
@@ -49,6 +49,6 @@ def encode_table(
         own = None if weights is None else weights[part]
         return Shard(Rows.encode(schema, binning, frame.iloc[part], y.iloc[part], own, part.start), binning)
 
-    count = min(threads.count, worthwhile_shards(n_rows, values.shape[1], len(schema.classes)))
+    count = min(threads.count, worthwhile_shards(n_rows, schema.n_dense, len(schema.classes)))
     shards = threads.map(encode, list(pairwise(i * n_rows // count for i in range(count + 1))))
     return Training(schema, LocalShards(shards, binning, threads), n_rows)

@@ -44,11 +44,10 @@ class Predictor:
         used, firsts = np.unique(features[inner], return_index=True)
         users_of = dict(zip(used.tolist(), np.split(inner, firsts)[1:], strict=True))
         # Taking a few columns out of a block costs more than encoding them all.
-        n_dense = len(schema.features) - schema.n_terms
-        wants_all = 2 * len(used) > n_dense and used[-1] < n_dense
+        wants_all = 2 * len(used) > schema.n_dense and used[-1] < schema.n_dense
         self._features = None if wants_all else list(users_of)
         bins: list[np.ndarray | int] = []
-        for number, feature in enumerate(range(n_dense) if wants_all else users_of):
+        for number, feature in enumerate(range(schema.n_dense) if wants_all else users_of):
             users, categories = users_of.get(feature, inner[:0]), schema.features[feature].categories
             features[users] = number
             if categories is None:

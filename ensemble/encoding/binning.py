@@ -63,25 +63,24 @@ class Binning:
         max_bins: MaxBins,
         threads: Threads | None = None,
     ) -> Binning:
-        """`values` holds the rows that `sample_rows` named."""
+        """`values` holds the rows that `sample_rows` named, and the features in `schema.binned`."""
         n_values = np.zeros(len(schema.features), np.int64)
 
-        def bins(index: int) -> np.ndarray | int:
-            categories = schema.features[index].categories
-            if categories is not None:
-                return len(categories)
+        def edges(place: int) -> np.ndarray:
             # Adding zero turns -0.0 into 0.0, which sorts alike but prints and hashes differently.
-            known = np.sort(values[:, index]).astype(np.float64) + 0.0
+            known = np.sort(values[:, place]).astype(np.float64) + 0.0
             known = known[: known.searchsorted(np.nan)]
             (steps,) = (known[1:] != known[:-1]).nonzero()
             if max_bins == "exact":
                 return np.append(known[steps], known[-1] if len(known) else np.inf)
             if len(steps) >= max_bins:
-                n_values[index] = n_rows if 2 * len(steps) > len(known) else len(steps)
+                n_values[schema.binned[place]] = n_rows if 2 * len(steps) > len(known) else len(steps)
             return _quantile_edges(known, steps, max_bins)
 
-        all_bins = (threads or Threads(1)).map(bins, range(values.shape[1]))
-        binning = cls(all_bins, schema.n_terms, exact=max_bins == "exact")
+        found = iter((threads or Threads(1)).map(edges, range(values.shape[1])))
+        dense = schema.features[: schema.n_dense]
+        bins = [next(found) if each.categories is None else len(each.categories) for each in dense]
+        binning = cls(bins, schema.n_terms, exact=max_bins == "exact")
         binning.layout.features["values"] = n_values
         return binning
 

@@ -65,9 +65,9 @@ class Column:
         return Lookup(self.categories)
 
     @cached_property
-    def is_flag(self) -> bool:
-        """Whether its values for False and True are 0 and 1."""
-        return self.kind == "numeric" or (self.lookup.find(False), self.lookup.find(True)) == (0, 1)
+    def flag_values(self) -> tuple[float, float]:
+        """What a number or a category makes of False and of True."""
+        return (0, 1) if self.kind == "numeric" else (self.index_or_nan(False), self.index_or_nan(True))
 
     @cached_property
     def _vocabulary(self) -> pa.Array:

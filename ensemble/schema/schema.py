@@ -42,6 +42,16 @@ class Schema:
     def n_terms(self) -> int:
         return sum(len(column.terms) for column in self.columns)
 
+    @property
+    def n_dense(self) -> int:
+        """Of features that are not terms."""
+        return len(self.features) - self.n_terms
+
+    @cached_property
+    def binned(self) -> list[int]:
+        """The features that are numbers, and so need bins."""
+        return [index for index, feature in enumerate(self._dense_features) if feature.categories is None]
+
     def class_array(self) -> np.ndarray:
         return np.array(self.classes, dtype=self.label_dtype)
 
@@ -189,12 +199,15 @@ def _encode_columns(
 ) -> np.ndarray:
     dtypes, flags, places_by_position = frame.dtypes.tolist(), [], defaultdict(list)
     for place, position in enumerate(positions):
-        is_flag = isinstance(dtypes[position], np.dtypes.BoolDType) and columns[place].is_flag
+        is_boolean = isinstance(dtypes[position], np.dtypes.BoolDType)
+        is_flag = is_boolean and columns[place].kind in ("numeric", "category")
         (flags if is_flag else places_by_position[position]).append(place)
     has_numbers = any(column.kind in ("numeric", "date") for column in columns)
     block = np.empty((len(frame), len(features)), np.float64 if has_numbers else np.float32, order="F")
     if flags:  # In one piece, since they come by the hundred from `get_dummies`.
-        block[:, flags] = frame.iloc[:, [positions[place] for place in flags]].to_numpy()
+        if_false, if_true = np.array([columns[place].flag_values for place in flags], np.float32).T
+        cells = frame.iloc[:, [positions[place] for place in flags]].to_numpy()
+        block[:, flags] = np.where(cells, if_true, if_false)
     for position, places in places_by_position.items():
         encoded = columns[places[0]].encode(frame.iloc[:, position], [features[place] for place in places])
         for place, values in zip(places, encoded, strict=True):

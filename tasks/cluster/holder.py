@@ -100,11 +100,11 @@ class Holder:
         return survey
 
     def sample(self, batch: Batch, schema: Schema, wanted: np.ndarray) -> list[np.ndarray]:
-        """The values of the wanted rows, which are numbered from the start of the batch."""
+        """The binned features of the wanted rows, which are numbered from the start of the batch."""
         values = []
         for X, _, _ in self._labelled(batch):
             here = wanted[(wanted >= 0) & (wanted < len(X))]
-            values.append(schema.values(X if len(here) == len(X) else X.iloc[here]))
+            values.append(schema.values(X if len(here) == len(X) else X.iloc[here], schema.binned))
             wanted = wanted - len(X)
         return values
 
