@@ -41,7 +41,8 @@ class AdaBoostMH:
     max_depth: int
     least_depth: int  # What that limit falls to while the loss hardly falls.
     learning_rate: float
-    hastens: bool  # Whether that rate rises with the pace of learning.
+    hastens: bool  # Whether that rate may rise.
+    follows_pace: bool  # Whether the validation loss has a say in those two.
     smoothing: float
     min_weight: float
     sample_rows: float
@@ -75,7 +76,8 @@ class AdaBoostMH:
         journal.expect(stage, self.n_rounds)
         # The room to spare covers the largest weight, and the validation rows' largest loss.
         loss = Loss(self.exponential, 0.0, 1 / unit_for(self._pairs * float(portable_exp(LARGEST_EXPONENT))))
-        standing = Standing(self._weigh(shards, _one_leaf(prior / to_log_odds), loss, self._pairs))
+        weighing = self._weigh(shards, _one_leaf(prior / to_log_odds), loss, self._pairs)
+        standing = Standing(weighing, self.follows_pace)
 
         played: list[tuple[Tree, Standing]] = []
         while not (stop_reason := self._stop_reason(standing)):

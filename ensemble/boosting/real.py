@@ -32,8 +32,8 @@ class RealAdaBoostClassifier(Staged, Boosted):
     max_depth : 1 boosts stumps. "auto" is 5, or 6 above 50,000 rows or 8 classes. Above 10,000 rows it is
         up to 3 less while the validation loss hardly falls, but for every eighth tree.
     learning_rate : shrinks each tree's scores. "auto" rises from 0.15 to 0.25 at 1,000,000 rows, and is 0.25
-        above 8 classes. Above 10,000 rows it goes up to 0.4 while the validation loss falls quickly,
-        or to 0.8 for a tree that leaves most rows in one leaf.
+        above 8 classes. Above 10,000 rows it goes up to 0.4 while the validation loss falls quickly.
+        A tree that leaves most rows in one leaf gets up to 0.8.
     smoothing : weight added to each leaf, which keeps the scores of light leaves and rare classes small.
     min_weight : the weight that each side of a split needs.
     max_samples : about how large a fraction of the rows each tree sees, drawn by weight. "auto" is all of a
@@ -130,7 +130,8 @@ class RealAdaBoostClassifier(Staged, Boosted):
             max_depth=int(_or(self.max_depth, depth)),
             least_depth=int(_or(self.max_depth, depth - 3 if follows_pace else depth)),
             learning_rate=_or(self.learning_rate, 0.25 if many_classes else min(0.15 + n_rows / 1e7, 0.25)),
-            hastens=self.learning_rate == "auto" and follows_pace,
+            hastens=self.learning_rate == "auto" and not as_published,
+            follows_pace=follows_pace,
             smoothing=float(self.smoothing),
             min_weight=float(self.min_weight),
             sample_rows=self._sample_rows(training.n_cases, training.shards.binning.most_codes),

@@ -11,6 +11,7 @@ from .shortlist import lately_tested
 
 _LAG = 4  # The lagging loss is that of about the last quarter of the rounds.
 _CRAWL, _STROLL = 0.02, 0.12  # Paces below which trees get shallower, and above which steps get longer.
+_ASSUMED_PACE = 0.05  # Where there is no validation loss to go by.
 _PROBE = 8  # Every so many rounds a tree has full depth, or what only deep trees find would stay hidden.
 _HASTE = 6.0
 _FASTEST_RATE = 0.4  # For a tree that is not lopsided,
@@ -29,6 +30,7 @@ class Weighing(NamedTuple):
 
 class Standing(NamedTuple):
     weighing: Weighing
+    is_paced: bool  # Not on a small table, whose second fit has no validation rows and must match the first.
     n_played: int = 0
     n_improved: int = 0  # Up to the round with the least validation loss.
     least_loss: float = math.inf
@@ -39,6 +41,7 @@ class Standing(NamedTuple):
         n_played, loss = self.n_played + 1, weighing.validation_loss
         return Standing(
             weighing,
+            self.is_paced,
             n_played,
             n_played if loss < self.least_loss else self.n_improved,
             min(loss, self.least_loss),
@@ -67,4 +70,4 @@ class Standing(NamedTuple):
     def _pace(self) -> float:
         """The validation loss's relative fall for each relative rise in rounds."""
         loss = self.weighing.validation_loss
-        return _LAG * (self.lagging_loss / loss - 1) if loss else _STROLL  # With no loss to go by.
+        return _LAG * (self.lagging_loss / loss - 1) if loss and self.is_paced else _ASSUMED_PACE

@@ -214,12 +214,13 @@ def test_steps_lengthen_on_a_large_table_with_little_noise():
     assert losses[0] < 0.97 * losses[1]
 
 
-def test_rare_flags_that_each_add_a_little_are_learned_about_as_well_as_by_leaf_wise_trees():
+@pytest.mark.parametrize("n_rows", [5000, 15_000])
+def test_rare_flags_are_learned_as_well_as_by_leaf_wise_trees(n_rows):
     random = np.random.default_rng(0)
-    X = random.random((30_000, 400)) < 0.03
+    X = random.random((n_rows + 15_000, 400)) < 0.03
     y = X @ random.normal(size=400) + random.normal(size=len(X)) > 0
     ours, theirs = (
-        model.fit(X[:15_000], y[:15_000]).score(X[15_000:], y[15_000:])
+        model.fit(X[:n_rows], y[:n_rows]).score(X[n_rows:], y[n_rows:])
         for model in (RealAdaBoostClassifier(), HistGradientBoostingClassifier(random_state=0))
     )
     assert ours > theirs - 0.002
