@@ -14,7 +14,7 @@ from ..intrinsics import toss_up
 from ..kernel import kernel
 from ..randomness import spread_sample
 from ..threads import Threads
-from .codes import FEATURE, MISSING, NARROW, TERM, WIDE, Layout, Records
+from .codes import FEATURE, MISSING, NARROW, TERM, TERM_CODES, WIDE, Layout, Records
 
 if TYPE_CHECKING:
     from ..schema import Schema
@@ -46,7 +46,7 @@ class Binning:
         columns["storage"] = np.where(columns["codes"] > BYTE_BINS + 1, WIDE, NARROW)
         starts = np.cumsum([0, *map(len, edges)])
         columns["first_edge"] = starts[:-1]
-        terms["codes"], terms["storage"], terms["first_edge"] = 3, TERM, starts[-1]
+        terms["codes"], terms["storage"], terms["first_edge"] = TERM_CODES, TERM, starts[-1]
         if exact:
             for feature, values in zip(columns, edges, strict=True):
                 feature["gap"], feature["is_crowded"] = _too_close(values)

@@ -11,7 +11,8 @@ import numpy as np
 from ..kernel import helper, inlined
 
 MISSING = 0
-ABSENT, PRESENT = 1, 2  # The codes of a term.
+ABSENT, PRESENT = 1, 2  # The codes of a term,
+TERM_CODES = 3  # and how many it has with MISSING, which is never used.
 NARROW, TERM, WIDE = 0, 1, 2  # Where a feature's codes are kept, in the order of their cells.
 TOTAL_CELL = 0  # Counts every row, whatever its codes.
 
@@ -47,7 +48,7 @@ class Layout(NamedTuple):
 
     @property
     def n_terms(self) -> int:
-        return (self.first_wide_cell - self.first_term_cell) // 3
+        return (self.first_wide_cell - self.first_term_cell) // TERM_CODES
 
 
 class Codes(NamedTuple):

@@ -5,7 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ..encoding.binning import Binning
-from ..encoding.codes import MISSING, PRESENT, Codes, Layout, Record, Records, read_code, read_codes
+from ..encoding.codes import (
+    MISSING,
+    PRESENT,
+    TERM_CODES,
+    Codes,
+    Layout,
+    Record,
+    Records,
+    read_code,
+    read_codes,
+)
 from ..kernel import helper, inlined
 from ..maths import TOLERANCE
 from ..randomness import mix
@@ -165,7 +175,7 @@ def _weigh_terms(
         for lane in range(width):
             present = flat[(layout.first_term_cell + PRESENT) * width + lane :]
             for term in range(len(out)):
-                out[term] += present[np.uint64(3 * term * width)]
+                out[term] += present[np.uint64(TERM_CODES * term * width)]
     elif len(out):
         for i, row in enumerate(rows):
             for term in codes.terms[codes.term_starts[row] : codes.term_starts[row + 1]]:

@@ -6,7 +6,7 @@ its "weight" is instead the number of a line there, which it adds to all lanes a
 
 import numpy as np
 
-from ..encoding.codes import ABSENT, PRESENT, TOTAL_CELL, Codes, Layout
+from ..encoding.codes import ABSENT, PRESENT, TERM_CODES, TOTAL_CELL, Codes, Layout
 from ..intrinsics import LANES, add_lanes, prefetch
 from ..kernel import helper, inlined
 
@@ -70,9 +70,9 @@ def add_cases(
     if len(codes.term_starts):
         for i in range(len(rows)):
             for term in codes.terms[codes.term_starts[rows[i]] : codes.term_starts[rows[i] + 1]]:
-                cell = layout.first_term_cell + 3 * term + PRESENT
+                cell = layout.first_term_cell + TERM_CODES * term + PRESENT
                 _add(flat, width, cell, _lane(lanes, rows[i]), weights[i], lanes, vectors)
-        for cell in range(layout.first_term_cell, layout.first_wide_cell, 3):
+        for cell in range(layout.first_term_cell, layout.first_wide_cell, TERM_CODES):
             for lane in range(width):
                 present = flat[(cell + PRESENT) * width + lane]
                 flat[(cell + ABSENT) * width + lane] = flat[TOTAL_CELL * width + lane] - present
