@@ -155,9 +155,7 @@ class AdaBoostMH:
             totals = shards.sum(leaf_totals, grown.last_splits, leaves)
         else:
             totals = draft.totals[leaves, : self._n_labels]
-        rate = self.learning_rate
-        if self.hastens:
-            rate = standing.hastened(rate, draft.nodes["weight"][leaves])
+        rate = standing.hastened(self.learning_rate) if self.hastens else self.learning_rate
         scores = np.zeros((len(draft.nodes), self._n_labels))
         scores[leaves] = leaf_scores(totals, rules) * rate
         if listed is not None:

@@ -33,7 +33,7 @@ class RealAdaBoostClassifier(Staged, Boosted):
         up to 3 less while the validation loss hardly falls, but for every eighth tree.
     learning_rate : shrinks each tree's scores. "auto" rises from 0.15 to 0.25 at 1,000,000 rows, and is 0.25
         above 8 classes. Above 10,000 rows it goes up to 0.4 while the validation loss falls quickly.
-        A tree that leaves most rows in one leaf gets up to 0.8.
+        Trees that keep leaving most rows in one leaf get up to 0.8.
     smoothing : weight added to each leaf, which keeps the scores of light leaves and rare classes small.
     min_weight : the weight that each side of a split needs.
     max_samples : about how large a fraction of the rows each tree sees, drawn by weight. "auto" is all of a
