@@ -47,9 +47,10 @@ def sampled_cases(sample: Sample, shard: Shard) -> Cases:
     return Cases(rows, np.arange(len(rows)), None, packed)
 
 
-def leaf_totals(shard: Shard, action: Action, leaves: np.ndarray) -> np.ndarray:
+def leaf_totals(shard: Shard, action: Action | None, leaves: np.ndarray) -> np.ndarray:
     """[leaf, label], packed as histograms are."""
-    action(shard)
+    if action:
+        action(shard)
     reach: Reach = shard.state["reach"]
     apart = shard.state["labels apart"]
     totals = np.zeros((len(apart), len(leaves)), np.int64)

@@ -13,6 +13,7 @@ from ..randomness import derive, uniforms
 from ..shards import Nearby, Summing
 from ..training import Training
 from ..tree.draft import NONE
+from ..tree.in_one_call import grow_in_one_call
 from ..tree.levels import grow_levels
 from ..tree.model import Tree
 from ..tree.nodes import LEAF, NODE
@@ -49,6 +50,7 @@ class AdaBoostMH:
     max_features: int | None  # None is two thirds of a shortlist.
     label_groups: int | None
     patience: int | None  # None if there are no validation rows to stop by.
+    in_one_call: bool
     seed: int
 
     @cached_property
@@ -146,13 +148,17 @@ class AdaBoostMH:
         features, only_wide = shards.binning.layout.features, self.max_features is not None
         listed = shortlist.draw(features, standing.lately_tested, only_wide, derive(seed, 1))
         rules = self._rules(sample, standing, len(features if listed is None else listed))
-        select, splitter = partial(sampled_cases, sample), partial(ScoreSplitter, rules)
-        grown = grow_levels(shards, select, splitter, derive(self.seed, 2 * index + 1), features=listed)
+        select, root_seed = partial(sampled_cases, sample), derive(self.seed, 2 * index + 1)
+        if self.in_one_call:
+            draft, last_splits = shards.sum(grow_in_one_call, select, rules, root_seed, listed), None
+        else:
+            splitter = partial(ScoreSplitter, rules)
+            draft, _, last_splits = grow_levels(shards, select, splitter, root_seed, features=listed)
 
-        draft = grown.draft  # Grown by levels and never pruned, so it is in a tree's order.
+        # Grown breadth first and never pruned, the draft is in a tree's order.
         leaves = np.flatnonzero(draft.nodes["test"] == LEAF)
         if self._n_lanes < self._n_labels:
-            totals = shards.sum(leaf_totals, grown.last_splits, leaves)
+            totals = shards.sum(leaf_totals, last_splits, leaves)
         else:
             totals = draft.totals[leaves, : self._n_labels]
         rate = standing.hastened(self.learning_rate) if self.hastens else self.learning_rate

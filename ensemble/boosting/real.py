@@ -11,6 +11,7 @@ from ..fitted import Fitted
 from ..settings import FLAG, MAX_FEATURES, NONE, above, count_features, one_of, whole
 from ..staged import Staged
 from ..training import Training
+from ..tree.in_one_call import fits_one_call
 from ..validation import SMALL_TABLE
 from .boosted import Boosted
 from .mh import AdaBoostMH
@@ -138,6 +139,7 @@ class RealAdaBoostClassifier(Staged, Boosted):
             max_features=max_features,
             label_groups=_or(self.label_groups, None if as_published else _LABEL_GROUPS),
             patience=self.patience if len(training.weights.held_out) else None,
+            in_one_call=fits_one_call(training.shards, n_rows),
             seed=self.seed,
         )
 

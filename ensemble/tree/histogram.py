@@ -6,7 +6,7 @@ its "weight" is instead the number of a line there, which it adds to all lanes a
 
 import numpy as np
 
-from ..encoding.codes import ABSENT, PRESENT, TERM_CODES, TOTAL_CELL, Codes, Layout
+from ..encoding.codes import ABSENT, PRESENT, TERM_CODES, TOTAL_CELL, Codes, Layout, Record
 from ..intrinsics import LANES, add_lanes, prefetch
 from ..kernel import helper, inlined
 
@@ -62,7 +62,7 @@ def add_cases(
         _add_by_rows(layout, codes, rows, weights, lanes, vectors, flat, width, done)
 
     if len(layout.narrow_cells):
-        _total_from_feature(layout, flat, width)
+        add_up_total(layout.narrow_cells[-1], layout.first_term_cell, flat, width)
     else:
         for i in range(len(rows)):
             _add(flat, width, TOTAL_CELL, _lane(lanes, rows[i]), weights[i], lanes, vectors)
@@ -92,12 +92,27 @@ def add_cases(
                 )
 
 
+@helper
+def count_feature(
+    feature: Record, codes: np.ndarray, weights: np.ndarray, vectors: np.ndarray, flat: np.ndarray, width: int
+) -> None:
+    """Writes one feature's cells alone, from its code for each case. One lane needs no `vectors`."""
+    cells = flat[feature.first_cell * width : (feature.first_cell + feature.codes) * width]
+    clear(cells)
+    if width == 1:
+        for i in range(len(weights)):
+            _add(cells, 1, int(codes[i]), 0, weights[i], None, None)
+    else:
+        for i in range(len(weights)):
+            _add(cells, width, int(codes[i]), 0, weights[i], None, vectors)
+
+
 @inlined
-def _total_from_feature(layout: Layout, flat: np.ndarray, width: int) -> None:
-    """Every case is in one cell of the last narrow feature."""
+def add_up_total(first_cell: int, stop: int, flat: np.ndarray, width: int) -> None:
+    """From the cells of any one feature, since every case is in one of them."""
     for lane in range(width):
         total = 0
-        for cell in range(layout.narrow_cells[-1], layout.first_term_cell):
+        for cell in range(first_cell, stop):
             total += flat[np.uint64(cell * width + lane)]
         flat[TOTAL_CELL * width + lane] = total
 

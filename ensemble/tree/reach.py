@@ -37,6 +37,10 @@ class Reach:
     def of(self, node: int) -> slice:
         return slice(*self.spans[node, :UNKNOWN])
 
+    def make_room(self, n_nodes: int) -> None:
+        known, self.spans = self.spans, np.zeros((n_nodes, 3), np.int64)
+        self.spans[: len(known)] = known
+
 
 Action = Callable[[Shard], None]  # Sent along with the next question, to save a round trip.
 
@@ -54,21 +58,23 @@ def plant(select: Callable[[Shard], Cases], shard: Shard, features: np.ndarray |
 def divide(nodes: Records, subsets: np.ndarray, first: int, lightest: int, shard: Shard) -> None:
     """Applies the splits of the nodes from `first` on."""
     reach: Reach = shard.state["reach"]
-    spans = np.zeros((len(nodes), 3), np.int64)
-    spans[: len(reach.spans)] = reach.spans
-    reach.spans = spans
-    rows, weights = reach.cases[:2]
-    spare = Spare(
-        shard.scratch("spare codes", len(rows) + 1, np.uint32),
-        shard.scratch("spare rows", len(rows) + 1, np.uint32),
-        shard.scratch("spare weights", len(rows) + 1, np.int64),
-        np.empty(shard.binning.most_codes + 3, np.int64),
-    )
-    if _arrange_level(nodes, subsets, first, reach.layout.features, reach.codes, rows, weights, spans, spare):
+    reach.make_room(len(nodes))
+    spans, (rows, weights) = reach.spans, reach.cases[:2]
+    spare = spare_for(shard, len(rows))
+    if arrange_level(nodes, subsets, first, reach.layout.features, reach.codes, rows, weights, spans, spare):
         size = _add_fractions(nodes, first, lightest, rows, weights, spans.copy(), rows[:0], weights[:0])
         out = shard.zeros(size, np.uint32), shard.zeros(size, np.int64)
         _add_fractions(nodes, first, lightest, rows, weights, spans, *out)
         reach.cases = reach.cases._replace(rows=out[0], weights=out[1])
+
+
+def spare_for(shard: Shard, n_cases: int) -> Spare:
+    return Spare(
+        shard.scratch("spare codes", n_cases + 1, np.uint32),
+        shard.scratch("spare rows", n_cases + 1, np.uint32),
+        shard.scratch("spare weights", n_cases + 1, np.int64),
+        np.empty(shard.binning.most_codes + 3, np.int64),
+    )
 
 
 def drop_spare(shard: Shard) -> None:
@@ -115,7 +121,7 @@ def _fill_histograms(
 
 
 @kernel
-def _arrange_level(
+def arrange_level(
     nodes: Records,
     subsets: np.ndarray,
     first: int,

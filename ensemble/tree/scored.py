@@ -38,7 +38,7 @@ _RARE_CATEGORY = 0.6  # Of the noise. Lighter ones, of two or three rows, all ta
 _LONGEST_STEP = 4.0
 _CELLS_A_THREAD = 100_000  # Scanning fewer takes less time than waking a thread.
 
-_CHOICE = np.dtype(
+CHOICE = np.dtype(
     [("merit", "f8"), ("feature", "i8"), ("cut", "i8"), ("missing", "i8"), ("ordered_by", "i8")]
 )
 
@@ -54,7 +54,7 @@ class ScoreRules(NamedTuple):
     max_features: int
 
 
-class _Scan(NamedTuple):
+class Scan(NamedTuple):
     sums: np.ndarray
     gains: np.ndarray
     masses: np.ndarray
@@ -62,18 +62,20 @@ class _Scan(NamedTuple):
     bucket_of: np.ndarray
     ranks: np.ndarray
     spreads: np.ndarray
+    drawn: np.ndarray
 
 
 def width_for(n_lanes: int) -> int:
     return 1 if n_lanes == 1 else -(-n_lanes // LANES) * LANES
 
 
-def _new_scan(most_codes: int, n_lanes: int) -> _Scan:
+def new_scan(layout: Layout, most_codes: int, n_lanes: int) -> Scan:
     size = max(most_codes, BUCKETS + 1)
     sums, bucket_of = np.empty((2, size), np.int64)
     gains, masses, ranks = np.empty((3, size))
     buckets = np.empty((BUCKETS + 1, width_for(n_lanes)), np.int64)
-    return _Scan(sums, gains, masses, buckets, bucket_of, ranks, np.empty(n_lanes))
+    drawn = np.empty(len(layout.features), np.int64)
+    return Scan(sums, gains, masses, buckets, bucket_of, ranks, np.empty(n_lanes), drawn)
 
 
 class ScoreSplitter:
@@ -82,18 +84,18 @@ class ScoreSplitter:
     def __init__(self, rules: ScoreRules, binning: Binning, threads: Threads) -> None:
         self.width, self._layout, self._rules = width_for(rules.n_lanes), binning.layout, rules
         self._threads = threads
-        self._scan_of = cache(lambda thread: _new_scan(binning.most_codes, rules.n_lanes))
+        self._scan_of = cache(lambda thread: new_scan(binning.layout, binning.most_codes, rules.n_lanes))
 
     def split(self, draft: Draft, nodes: np.ndarray, histograms: np.ndarray) -> None:
         cells, seeds = histograms.reshape(len(nodes), -1, self.width), draft.notes["seed"][nodes]
-        choices = np.empty(len(nodes), _CHOICE)
+        choices = np.empty(len(nodes), CHOICE)
 
-        def choose(thread: int, part: slice) -> None:
+        def choose_part(thread: int, part: slice) -> None:
             scan = self._scan_of(thread)
-            _choose(cells[part], seeds[part], self._layout.features, self._rules, scan, choices[part])
+            _choose_each(cells[part], seeds[part], self._layout.features, self._rules, scan, choices[part])
 
-        self._threads.share(choose, len(nodes), cells.size // _CELLS_A_THREAD)
-        _apply(draft, nodes, cells, choices, self._layout, self._rules, self._scan_of(0))
+        self._threads.share(choose_part, len(nodes), cells.size // _CELLS_A_THREAD)
+        _apply_each(draft, nodes, cells, choices, self._layout, self._rules, self._scan_of(0))
 
 
 def leaf_scores(packed: np.ndarray, rules: ScoreRules) -> np.ndarray:
@@ -146,7 +148,7 @@ def _merits(left: int, right: int, rules: ScoreRules) -> float:
 
 
 @helper
-def _best_cut(cells: np.ndarray, totals: np.ndarray, to_beat: float, rules: ScoreRules, scan: _Scan) -> tuple:
+def _best_cut(cells: np.ndarray, totals: np.ndarray, to_beat: float, rules: ScoreRules, scan: Scan) -> tuple:
     """The best merit, the last code on the left (0 if no cut is better), and the side of missing values."""
     count, least, mass = len(cells) - 1, rules.min_weight / rules.unit, _mass(totals)
     sums, gains, masses = scan.sums[:count], scan.gains[:count], scan.masses[:count]
@@ -180,7 +182,7 @@ def _best_cut(cells: np.ndarray, totals: np.ndarray, to_beat: float, rules: Scor
 
 @helper
 def _bucket_categories(
-    cells: np.ndarray, totals: np.ndarray, label: int, rules: ScoreRules, scan: _Scan
+    cells: np.ndarray, totals: np.ndarray, label: int, rules: ScoreRules, scan: Scan
 ) -> None:
     """Sums the categories into buckets by their score for one label, so that they can be cut like numbers."""
     mean, prior = _g(totals[label]) / (_h(totals[label]) + 1), _CATEGORY_PRIOR * rules.noise / rules.unit
@@ -230,43 +232,58 @@ def _chance_gain(categories: float, feature: Record) -> float:
 
 
 @kernel
-def _choose(
+def _choose_each(
     histograms: np.ndarray,
     seeds: np.ndarray,
     features: Records,
     rules: ScoreRules,
-    scan: _Scan,
+    scan: Scan,
     choices: Records,
 ) -> None:
-    for histogram, seed, choice in zip(histograms, seeds, choices):  # noqa: B905
-        totals = histogram[TOTAL_CELL]
-        unsplit = 0.0
-        for label in range(rules.n_lanes):
-            unsplit += _merit(totals[label], rules)
-        choice.feature, choice.merit = NONE, unsplit + 1e-6 / rules.unit
+    for i, seed in enumerate(seeds):
+        drawn = scan.drawn[: draw_features(seed, rules.max_features, scan.drawn)]
+        choose(histograms[i], drawn, features, rules, scan, choices[i])
 
-        wanted = rules.max_features
-        for f, feature in enumerate(features):
-            if wanted < len(features) - f and uniform(seed, f) * (len(features) - f) >= wanted:
-                continue
-            wanted -= 1
-            cells = histogram[feature.first_cell : feature.first_cell + feature.codes]
-            if not feature.is_category:
-                _consider(choice, f, 0, 0.0, _best_cut(cells, totals, choice.merit, rules, scan))
-                continue
-            # Among many categories some grouping always fits the noise, so each is charged its share.
-            bound, categories = _category_spreads(cells, totals, rules, scan.spreads)
-            charge = _chance_gain(categories, feature) * rules.noise / rules.unit
-            if bound - charge <= (choice.merit - unsplit) / 2:
-                continue
-            for _ in range(min(rules.n_lanes, ORDERINGS)):
-                label = 0
-                for other in range(rules.n_lanes):
-                    label = other if scan.spreads[other] > scan.spreads[label] else label
-                scan.spreads[label] = -np.inf
-                _bucket_categories(cells, totals, label, rules, scan)
-                found = _best_cut(scan.buckets, totals, choice.merit + charge, rules, scan)
-                _consider(choice, f, label, charge, found)
+
+@inlined
+def draw_features(seed: int, wanted: int, out: np.ndarray) -> int:
+    """Lists those that one node may test, of as many as `out` has room for. Returns their number."""
+    count = 0
+    for f in range(len(out)):
+        out[count] = f
+        count += uniform(seed, f) * (len(out) - f) < wanted - count
+    return count
+
+
+@helper
+def choose(
+    histogram: np.ndarray, drawn: np.ndarray, features: Records, rules: ScoreRules, scan: Scan, choice: Record
+) -> None:
+    totals = histogram[TOTAL_CELL]
+    unsplit = 0.0
+    for label in range(rules.n_lanes):
+        unsplit += _merit(totals[label], rules)
+    choice.feature, choice.merit = NONE, unsplit + 1e-6 / rules.unit
+
+    for f in drawn:
+        feature = features[f]
+        cells = histogram[feature.first_cell : feature.first_cell + feature.codes]
+        if not feature.is_category:
+            _consider(choice, f, 0, 0.0, _best_cut(cells, totals, choice.merit, rules, scan))
+            continue
+        # Among many categories some grouping always fits the noise, so each is charged its share.
+        bound, categories = _category_spreads(cells, totals, rules, scan.spreads)
+        charge = _chance_gain(categories, feature) * rules.noise / rules.unit
+        if bound - charge <= (choice.merit - unsplit) / 2:
+            continue
+        for _ in range(min(rules.n_lanes, ORDERINGS)):
+            label = 0
+            for other in range(rules.n_lanes):
+                label = other if scan.spreads[other] > scan.spreads[label] else label
+            scan.spreads[label] = -np.inf
+            _bucket_categories(cells, totals, label, rules, scan)
+            found = _best_cut(scan.buckets, totals, choice.merit + charge, rules, scan)
+            _consider(choice, f, label, charge, found)
 
 
 @inlined
@@ -278,40 +295,54 @@ def _consider(choice: Record, feature: int, ordered_by: int, charge: float, foun
 
 
 @kernel
-def _apply(
+def _apply_each(
     draft: Draft,
     nodes: np.ndarray,
     histograms: np.ndarray,
     choices: Records,
     layout: Layout,
     rules: ScoreRules,
-    scan: _Scan,
+    scan: Scan,
 ) -> None:
-    for index, histogram, choice in zip(nodes, histograms, choices):  # noqa: B905
-        node, notes = draft.nodes[index], draft.notes[index]
-        copy(histogram[TOTAL_CELL], draft.totals[index])
-        node.label, node.weight, node.errors = 0, _mass(draft.totals[index]) * rules.unit, 0.0
-        if choice.feature == NONE:
-            continue
-        feature = layout.features[choice.feature]
-        node.feature, node.missing = choice.feature, max(choice.missing, 0)
-        if feature.is_category:
-            cells = histogram[feature.first_cell : feature.first_cell + feature.codes]
-            _bucket_categories(cells, draft.totals[index], choice.ordered_by, rules, scan)
-            start_subset(draft, node, feature.codes)
-            for code in range(1, feature.codes):
-                if scan.bucket_of[code] > choice.cut:
-                    add_to_subset(draft.subsets, node.cut, code)
-        else:
-            node.test, node.cut = THRESHOLD, choice.cut
-            node.threshold = layout.edges[feature.first_edge + choice.cut - 1]
+    for i, index in enumerate(nodes):
+        apply(draft, index, histograms[i], choices[i], layout, rules, scan)
 
-        add_children(draft, index, feature, histogram)
-        for child in range(node.child, node.child + 2):
-            own = draft.nodes[child]
-            own.label, own.weight, own.errors = 0, _mass(draft.totals[child]) * rules.unit, 0.0
-            own.share = own.weight / node.weight
-            draft.notes[child].open = notes.depth + 1 < rules.max_depth and own.weight >= 2 * rules.min_weight
-        notes.heaviest = heaviest_child(draft.nodes, node)
-        if choice.missing == NONE:
-            node.missing = notes.heaviest - node.child
+
+@helper
+def apply(
+    draft: Draft,
+    index: int,
+    histogram: np.ndarray,
+    choice: Record,
+    layout: Layout,
+    rules: ScoreRules,
+    scan: Scan,
+) -> None:
+    """Gives the node its totals, and the chosen test and its children."""
+    node, notes = draft.nodes[index], draft.notes[index]
+    copy(histogram[TOTAL_CELL], draft.totals[index])
+    node.label, node.weight, node.errors = 0, _mass(draft.totals[index]) * rules.unit, 0.0
+    if choice.feature == NONE:
+        return
+    feature = layout.features[choice.feature]
+    node.feature, node.missing = choice.feature, max(choice.missing, 0)
+    if feature.is_category:
+        cells = histogram[feature.first_cell : feature.first_cell + feature.codes]
+        _bucket_categories(cells, draft.totals[index], choice.ordered_by, rules, scan)
+        start_subset(draft, node, feature.codes)
+        for code in range(1, feature.codes):
+            if scan.bucket_of[code] > choice.cut:
+                add_to_subset(draft.subsets, node.cut, code)
+    else:
+        node.test, node.cut = THRESHOLD, choice.cut
+        node.threshold = layout.edges[feature.first_edge + choice.cut - 1]
+
+    add_children(draft, index, feature, histogram)
+    for child in range(node.child, node.child + 2):
+        own = draft.nodes[child]
+        own.label, own.weight, own.errors = 0, _mass(draft.totals[child]) * rules.unit, 0.0
+        own.share = own.weight / node.weight
+        draft.notes[child].open = notes.depth + 1 < rules.max_depth and own.weight >= 2 * rules.min_weight
+    notes.heaviest = heaviest_child(draft.nodes, node)
+    if choice.missing == NONE:
+        node.missing = notes.heaviest - node.child

@@ -1,0 +1,133 @@
+"""Grows a confidence-rated tree in one call, on a small table that is all in one shard.
+
+There a level's trip through Python takes longer than its counting. The tree is the one that `grow_levels`
+would give. Where nodes draw most of the features, a child's histogram is its parent's less its sibling's.
+Otherwise each node counts just the features that it draws.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..encoding.codes import Codes, Layout, Records, read_codes
+from ..kernel import helper, inlined, kernel
+from ..shards import Shard, Summing
+from .draft import NODES, Draft, add_roots, new_draft
+from .histogram import add_cases, add_up_total, clear, count_feature, subtract
+from .levels import HISTOGRAM_BYTES
+from .nodes import LEAF, subset_bytes
+from .partition import Spare
+from .reach import START, STOP, Cases, Reach, arrange_level, plant, spare_for
+from .scored import CHOICE, Scan, ScoreRules, apply, choose, draw_features, new_scan, width_for
+
+_MOST_ROWS = 50_000
+_DRAWN_ONLY = 0  # The slot of every node that has no histogram of its own.
+_FEW_DRAWN = 1 / 3
+_NO_VECTORS = np.zeros((0, 0), np.int64)  # For None, which would have the kernel compiled twice.
+
+
+class _Job(NamedTuple):
+    codes: Codes
+    rows: np.ndarray
+    weights: np.ndarray
+    vectors: np.ndarray
+    spans: np.ndarray
+    histograms: np.ndarray  # [slot, cell, lane]
+    flats: np.ndarray  # The same, as [slot, cells x lanes].
+
+
+def fits_one_call(shards: Summing, n_rows: int) -> bool:
+    return n_rows <= _MOST_ROWS and shards.sum(_has_all_rows, n_rows) > 0
+
+
+def _has_all_rows(shard: Shard, n_rows: int) -> int:
+    return int(len(shard.rows) == n_rows)
+
+
+def grow_in_one_call(
+    shard: Shard, select: Callable[[Shard], Cases], rules: ScoreRules, seed: int, features: np.ndarray | None
+) -> Draft:
+    """Leaves the shard knowing which cases reach each node."""
+    plant(select, shard, features)
+    reach: Reach = shard.state["reach"]
+    layout, most_codes, (rows, weights, _, vectors) = reach.layout, shard.binning.most_codes, reach.cases
+    width, most_leaves = width_for(rules.n_lanes), min(2**rules.max_depth, len(rows) + 1)
+    draft = new_draft(2 * most_leaves, width, most_leaves * subset_bytes(most_codes))
+    add_roots(draft, np.array([seed]), np.zeros(1, np.int64))
+    reach.make_room(len(draft.nodes))
+
+    size = layout.n_cells * width
+    subtracts = layout.n_terms or rules.max_features > _FEW_DRAWN * len(layout.features)
+    n_slots = 1 + (min(most_leaves // 2, HISTOGRAM_BYTES // (8 * size)) if subtracts else 0)
+    flats = shard.scratch("histograms", n_slots * size, np.int64).reshape(n_slots, size)
+    vectors = _NO_VECTORS if vectors is None else vectors
+    job = _Job(reach.codes, rows, weights, vectors, reach.spans, flats.reshape(n_slots, -1, width), flats)
+    scan = new_scan(layout, most_codes, rules.n_lanes)
+    _grow(draft, job, layout, rules, np.empty(1, CHOICE), scan, spare_for(shard, len(rows)))
+    return draft.trimmed()
+
+
+@kernel
+def _grow(
+    draft: Draft, job: _Job, layout: Layout, rules: ScoreRules, choices: Records, scan: Scan, spare: Spare
+) -> None:
+    features, free_slot = layout.features, _DRAWN_ONLY + 1
+    if free_slot < len(job.flats):
+        _count_all(draft, 0, free_slot, job, layout)
+        free_slot += 1
+    first = last = 0
+    while last < draft.used[NODES]:
+        first, last = last, draft.used[NODES]
+        for index in range(first, last):
+            notes = draft.notes[index]
+            if notes.open:
+                drawn = scan.drawn[: draw_features(notes.seed, rules.max_features, scan.drawn)]
+                if notes.slot == _DRAWN_ONLY:
+                    _count_drawn(index, drawn, job, features, spare.codes)
+                choose(job.histograms[notes.slot], drawn, features, rules, scan, choices[0])
+                apply(draft, index, job.histograms[notes.slot], choices[0], layout, rules, scan)
+        nodes = draft.nodes[: draft.used[NODES]]
+        arrange_level(
+            nodes, draft.subsets, first, features, job.codes, job.rows, job.weights, job.spans, spare
+        )
+        for index in range(first, last):
+            if free_slot < len(job.flats) and draft.notes[index].slot != _DRAWN_ONLY:
+                free_slot += _pass_histogram(draft, index, free_slot, job, layout)
+
+
+@inlined
+def _pass_histogram(draft: Draft, index: int, free_slot: int, job: _Job, layout: Layout) -> bool:
+    """Counts the smaller child, and leaves the rest to the larger. False if neither may be split."""
+    node, slot = draft.nodes[index], draft.notes[index].slot
+    smaller, larger = node.child, node.child + 1
+    if node.test == LEAF or not (draft.notes[smaller].open or draft.notes[larger].open):
+        return False
+    if 2 * job.spans[smaller, STOP] > job.spans[index, START] + job.spans[index, STOP]:
+        smaller, larger = larger, smaller
+    _count_all(draft, smaller, free_slot, job, layout)
+    subtract(job.flats[slot], job.flats[free_slot])
+    draft.notes[larger].slot = slot
+    return True
+
+
+@helper
+def _count_all(draft: Draft, index: int, slot: int, job: _Job, layout: Layout) -> None:
+    own, width = slice(job.spans[index, START], job.spans[index, STOP]), job.histograms.shape[2]
+    rows, weights, flat = job.rows[own], job.weights[own], job.flats[slot]
+    clear(flat)
+    if width == 1:
+        add_cases(layout, job.codes, rows, weights, None, None, flat, width)
+    else:
+        add_cases(layout, job.codes, rows, weights, None, job.vectors, flat, width)
+    draft.notes[index].slot = slot
+
+
+@inlined
+def _count_drawn(index: int, drawn: np.ndarray, job: _Job, features: Records, codes: np.ndarray) -> None:
+    own, width = slice(job.spans[index, START], job.spans[index, STOP]), job.histograms.shape[2]
+    flat, any_one = job.flats[_DRAWN_ONLY], features[drawn[0]]
+    for f in drawn:
+        read_codes(job.codes, features[f], job.rows[own], codes)
+        count_feature(features[f], codes, job.weights[own], job.vectors, flat, width)
+    add_up_total(any_one.first_cell, any_one.first_cell + any_one.codes, flat, width)
