@@ -148,4 +148,5 @@ class LocalShards:
             fresh = (Shard(shard.rows, self.binning) for shard in self.shards)
             return item, task(LocalShards(fresh, self.binning, Threads(1)), item)
 
-        return self.threads.stream(run, items)
+        n_cells = sum(len(shard.rows) for shard in self.shards) * len(self.binning.layout.features)
+        return self.threads.for_table(n_cells).stream(run, items)

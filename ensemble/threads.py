@@ -11,6 +11,7 @@ from joblib import cpu_count
 from .partner import Partner
 
 _cores = cache(cpu_count)  # Respects container quotas, which takes longer than predicting a row.
+_FEWEST_CELLS = 5000  # With fewer a tree is mostly Python, and threads lose time in passing the GIL.
 
 
 class Threads:
@@ -21,6 +22,10 @@ class Threads:
         self.count = n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
         self._pool = ThreadPoolExecutor(self.count, "hedgerow")
         self._idle: list[Partner] = []
+
+    def for_table(self, n_cells: int) -> Threads:
+        """Those worth using for whole trees."""
+        return self if n_cells >= _FEWEST_CELLS else Threads(1)
 
     def map[Item, Result](self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         if self.count == 1 or len(items) <= 1:

@@ -1,18 +1,24 @@
 """Judging a model that is fitted on every row of a small table."""
 
 import io
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from joblib import Parallel, delayed
 from sklearn.base import clone
 
+from ... import ensemble
 from ...ensemble.threads import Threads
+from ..machine import memory_limit
 from .census import Census
 from .hashing import hash_rows, scramble
 from .holdout import Holdout
 from .labels import Answers, Target
+
+_PROCESS_BYTES = 2**30  # Of the machine's, for each. One takes about a quarter of that.
 
 
 @dataclass(frozen=True)
@@ -58,21 +64,34 @@ def cross_validate(
     marks = target.marks(labels, classes)
     units = holdout.independent_units(holdout.identify(table))
     folds = stratified_folds(units, marks.argmax(axis=1), n_folds, holdout.salt)
-    answers = Answers.blank(*marks.shape)
 
-    def answer(fold: int) -> None:
+    def answer(fold: int) -> Answers:
         tested, learned = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
         if len(np.unique(marks[learned], axis=0)) < 2:  # the fold took all but one class: nothing to fit
             only = marks[[learned[0] if len(learned) else 0]]
-            answers[tested] = Answers(only, only.astype(np.float64))
-        else:
-            fitted: Any = clone(model)
-            fitted.fit(
-                features.take(learned), labels.take(learned), None if weights is None else weights[learned]
-            )
-            answers[tested] = Answers.of(fitted, features.take(tested), target, classes)
+            return Answers(only, only.astype(np.float64))
+        fitted: Any = clone(unfitted)
+        fitted.fit(
+            features.take(learned), labels.take(learned), None if weights is None else weights[learned]
+        )
+        return Answers.of(fitted, features.take(tested), target, classes)
 
-    numbers = np.unique(folds).tolist()
-    for done, _ in enumerate(Threads(model.n_jobs).stream(answer, numbers), 1):
-        progress("cross-validation", done, len(numbers))
+    unfitted = clone(model).set_params(n_jobs=1)
+    answers, numbers = Answers.blank(*marks.shape), np.unique(folds).tolist()
+    for done, answered in enumerate(_side_by_side(model, features.size, answer, numbers)):
+        answers[folds == numbers[done]] = answered
+        progress("cross-validation", done + 1, len(numbers))
     return OutOfFold(census.distinct, hash_rows(table, holdout.columns), classes, answers)
+
+
+def _side_by_side(
+    model: Any, n_cells: int, answer: Callable[[int], Answers], folds: list[int]
+) -> Iterable[Any]:
+    """Threads would queue for the GIL between AutoClassifier's thousands of trees, so it gets processes."""
+    threads = Threads(model.n_jobs)
+    if not isinstance(model, ensemble.AutoClassifier):
+        return threads.for_table(n_cells).stream(answer, folds)
+    count = min(threads.count, len(folds), max(1, memory_limit() // _PROCESS_BYTES))
+    # The fit on all the rows has given any warnings.
+    quietly = {"initializer": warnings.simplefilter, "initargs": ("ignore",)}
+    return Parallel(count, return_as="generator", max_nbytes=None, **quietly)(map(delayed(answer), folds))
