@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..allocator import return_freed_pages
 from ..encoding.binning import Binning
 from ..encoding.codes import MISSING
 from ..encoding.rows import Rows
@@ -93,6 +94,8 @@ def _assemble(pieces: list[Piece]) -> tuple[Rows, np.ndarray, np.ndarray, np.nda
 def _grow(binning: Binning, pieces: list[Piece], order: Order) -> Draft:
     table, by_root, weights, bounds = _assemble(pieces)
     n_cases, n_roots, most_codes = len(table), len(order.nodes), binning.most_codes
+    if n_cases > _BATCH_CASES and not order.action:
+        return_freed_pages()  # Each job touches other parts of its ample arrays, and those would add up.
 
     cells = binning.layout.first_wide_cell * order.n_classes
     histograms = np.empty((min(_HISTOGRAM_SLOTS, HISTOGRAM_BYTES // (8 * cells)), cells), np.int64)

@@ -6,11 +6,12 @@ enough to gather are set aside for subtree jobs. What makes a good split is up t
 """
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from ..allocator import keep_freed_memory
 from ..encoding.binning import Binning
 from ..encoding.codes import Records
 from ..kernel import kernel
@@ -49,7 +50,7 @@ def grow_levels(
     features: np.ndarray | None = None,
 ) -> Grown:
     """With `features`, the tree tests only those, and numbers them by their places in that list."""
-    _keep_freed_memory()
+    keep_freed_memory()  # For the next level's histograms.
     binning = shards.binning if features is None else shards.binning.only(features)
     splitter = new_splitter(binning, shards.threads)
     cells, most_codes = binning.layout.n_cells, binning.most_codes
@@ -94,15 +95,6 @@ def grow_levels(
         first = last
     assert action
     return Grown(draft.trimmed(), set_aside, action)
-
-
-@cache
-def _keep_freed_memory() -> None:
-    """Otherwise each level's histograms are fresh pages, which cost more to touch than to fill.
-
-    glibc hands memory back to the system unless it has seen a block that large freed before (see mallopt).
-    """
-    np.empty(31 * 2**20, np.uint8)
 
 
 @kernel

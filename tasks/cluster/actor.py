@@ -14,6 +14,7 @@ import pandas as pd
 from distributed import Status, Worker, get_worker
 from distributed.utils_comm import gather_from_workers
 
+from ...ensemble.allocator import reuse_freed_memory
 from ...ensemble.threads import Threads
 from ...ensemble.warm_up import compile_kernels
 from ..partitions import Computed, check_access
@@ -22,7 +23,7 @@ from .errors import ClusterError, WorkerLostError
 from .holder import Holder
 from .leader import Leader
 from .line import Line
-from .memory import Memory, reuse_freed_memory
+from .memory import Memory
 from .packing import forwardable, framed, packed, unframed
 from .spans import Seat
 from .version import code_version

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import ctypes
 import mmap
 import os
-import platform
 import shutil
 import tempfile
 import weakref
@@ -20,6 +18,7 @@ import psutil
 import pyarrow as pa
 from numpy.typing import DTypeLike
 
+from ...ensemble.allocator import return_freed_pages
 from ...ensemble.shards import LocalShards, Shard, Shards
 from ..machine import memory_limit
 from .errors import ClusterError
@@ -65,14 +64,6 @@ def _limit_beyond(in_use: int) -> int:
     return memory_limit() if in_use < memory_limit() < available else available
 
 
-def reuse_freed_memory() -> None:
-    """Dask has glibc give memory back at once, and then a histogram costs more to touch than to fill."""
-    if glibc := _glibc():
-        trim_threshold, mmap_threshold = -1, -3
-        glibc.mallopt(mmap_threshold, 2**24)
-        glibc.mallopt(trim_threshold, 2**25)
-
-
 def return_freed_frames() -> None:
     """Arrow keeps the memory of dropped frames, which encoded rows could otherwise take over."""
     pa.default_memory_pool().release_unused()
@@ -80,12 +71,7 @@ def return_freed_frames() -> None:
 
 def return_freed_memory() -> None:
     return_freed_frames()
-    if glibc := _glibc():
-        glibc.malloc_trim(0)
-
-
-def _glibc() -> ctypes.CDLL | None:
-    return ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+    return_freed_pages()
 
 
 class Disk:
