@@ -54,8 +54,8 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
 
 
 def helper[Function: Callable[..., Any]](function: Function) -> Function:
-    """A compiled function that only kernels call."""
-    return cast(Any, register_jitable(**_OPTIONS))(function)
+    """A compiled function that only kernels call. Unlike `register_jitable`, this compiles it once for all."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
 def inlined[Function: Callable[..., Any]](function: Function) -> Function:

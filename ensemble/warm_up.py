@@ -7,7 +7,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import numba
@@ -16,8 +16,12 @@ import pandas as pd
 from filelock import FileLock
 from llvmlite import binding
 
+from .encoding.binning import BYTE_BINS
+from .in_memory import encode_table
 from .kernel import CACHE, fingerprint
+from .shards import Shard
 from .threads import Threads
+from .training import Training
 
 _lock = threading.RLock()
 _started = False
@@ -60,11 +64,11 @@ def _use_every_kernel(may_share: bool) -> None:
     X, y = _tiny_table()
     subtrees = CACHE / fingerprint(Path(__file__).with_name("tree") / "subtree.py")
     with _c45_compiling_elsewhere() if may_share and not any(subtrees.glob("*")) else nullcontext():
-        RealAdaBoostClassifier(n_estimators=1).fit(X, y)
         RealAdaBoostClassifier(n_estimators=1).fit(X.astype(np.float32), y % 2)
         RealAdaBoostClassifier(n_estimators=2).fit(_with_many_words(X), y)
-        RankBoost(1).fit(X, y)
         Threads(2).map(abs, [0, 0])
+    RealAdaBoostClassifier(n_estimators=1).learn(_in_two_shards(X, y))
+    RankBoost(1).fit(X, y)
     C45Classifier().fit(X, y).predict(X)
     AdaBoostClassifier(C45Classifier(subtree_rows=10), 2, resample=True).fit(X[:, :1], y)
 
@@ -73,6 +77,14 @@ def _tiny_table() -> tuple[np.ndarray, np.ndarray]:
     X = np.arange(120.0).reshape(60, 2)
     X[::7, 0] = np.nan
     return X, np.arange(60) // 20
+
+
+def _in_two_shards(X: np.ndarray, y: np.ndarray) -> Training:
+    """As a large table is, whose trees are grown by levels."""
+    training: Any = encode_table(X, y, None, None, lambda _: BYTE_BINS, 1)
+    (whole,) = training.shards.shards
+    training.shards.shards = [Shard(whole.rows.slice(*ends), whole.binning) for ends in [(0, 1), (1, len(X))]]
+    return training
 
 
 def _with_many_words(X: np.ndarray) -> pd.DataFrame:
@@ -93,9 +105,16 @@ def _c45_compiling_elsewhere() -> Iterator[None]:
                 helper.wait()
             finally:
                 helper.kill()
-        for module in Path(own_cache).glob("*/*/*"):
-            with suppress(OSError):  # It replaces only an empty folder. What is lacking is compiled here.
-                module.rename(CACHE / module.name)
+        for index in list(Path(own_cache).rglob("*.nbi")):
+            _adopt(index, CACHE / index.parent.name)
+
+
+def _adopt(index: Path, folder: Path) -> None:
+    """Moves a kernel's versions and then their index, unless the folder has versions of its own."""
+    if not (folder / index.name).exists():
+        folder.mkdir(exist_ok=True)
+        for file in *index.parent.glob(f"{index.stem}.*.nbc"), index:
+            file.replace(folder / file.name)
 
 
 def _compile_c45() -> None:
@@ -103,5 +122,6 @@ def _compile_c45() -> None:
 
     global _started
     _started = True
+    X, y = _tiny_table()
     for subtree_rows in 10, 100:
-        C45Classifier(subtree_rows=subtree_rows).fit(*_tiny_table())
+        C45Classifier(subtree_rows=subtree_rows).fit(X[:, :1], y)

@@ -73,10 +73,10 @@ def _grow(
     draft: Draft, job: _Job, layout: Layout, rules: ScoreRules, choices: Records, scan: Scan, spare: Spare
 ) -> None:
     features, free_slot = layout.features, _DRAWN_ONLY + 1
+    root = last = int(np.int64(0))  # A plain 0 would have the callees compiled again for that constant.
     if free_slot < len(job.flats):
-        _count_all(draft, 0, free_slot, job, layout)
+        _count_all(draft, root, free_slot, job, layout)
         free_slot += 1
-    first = last = 0
     while last < draft.used[NODES]:
         first, last = last, draft.used[NODES]
         for index in range(first, last):

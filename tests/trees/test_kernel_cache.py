@@ -15,6 +15,15 @@ print(C45Classifier(min_cases=1).fit([[0], [1], [2], [3]], list("aabb")).get_n_l
 print(len(grow_subtrees.stats.cache_misses))
 """
 
+OTHER_FITS = """
+import numpy as np
+from hedgerow.ensemble import AutoClassifier, RealAdaBoostClassifier
+
+for n_rows, n_classes in (10, 2), (60_000, 2), (60_000, 9):
+    X, y = np.random.default_rng(0).normal(size=(n_rows, 2)), np.arange(n_rows) % n_classes
+    (RealAdaBoostClassifier(n_estimators=2) if n_rows > 10 else AutoClassifier()).fit(X, y).predict(X)
+"""
+
 
 def run(cache, program=PROGRAM):
     environment = os.environ | {"NUMBA_CACHE_DIR": str(cache)}
@@ -37,3 +46,7 @@ def test_the_first_fit_says_that_it_compiles_and_shares_the_work(tmp_path):
     assert first.stdout.split() == ["2", "0" if Threads(-1).count > 1 else "1"]
     assert second.stdout.split() == ["2", "0"]
     assert len(list(tmp_path.rglob("subtree.grow_subtrees*.nbc"))) == 1
+
+    compiled = set(tmp_path.rglob("*.nbc"))
+    assert run(tmp_path, OTHER_FITS).stderr == ""
+    assert set(tmp_path.rglob("*.nbc")) == compiled
