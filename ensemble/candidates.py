@@ -67,7 +67,7 @@ def _has_much_text(training: Training) -> bool:
 
 def _is_mostly_missing(training: Training) -> bool:
     n_cells = training.n_rows * training.schema.n_dense
-    return training.shards.sum(_count_missing) > max(_MANY_GAPS, n_cells / 2)
+    return n_cells > _MANY_GAPS and training.shards.sum(_count_missing) > max(_MANY_GAPS, n_cells / 2)
 
 
 def _count_missing(shard: Shard) -> int:

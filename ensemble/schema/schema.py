@@ -142,8 +142,8 @@ class Schema:
         return {column.name: column for column in self.columns}
 
     @cached_property
-    def _dense_features(self) -> list[Feature]:
-        return [feature for column in self.columns if column.kind != "text" for feature in column.features()]
+    def _dense_features(self) -> tuple[Feature, ...]:
+        return self.features[: self.n_dense]
 
     @cached_property
     def _dense_columns(self) -> list[Column]:
