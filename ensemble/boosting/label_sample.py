@@ -15,8 +15,8 @@ from ..intrinsics import prefetch
 from ..kernel import inlined, kernel
 from ..randomness import mix
 from ..shards import Shard
+from ..tree.merit import width_for
 from ..tree.reach import START, STOP, Action, Cases, Reach
-from ..tree.scored import width_for
 from .label_weights import ONE, Loss, Pairs, weight_of
 
 _RUN = 512

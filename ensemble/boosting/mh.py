@@ -15,9 +15,10 @@ from ..training import Training
 from ..tree.draft import NONE
 from ..tree.in_one_call import grow_in_one_call
 from ..tree.levels import grow_levels
+from ..tree.merit import ScoreRules, leaf_scores
 from ..tree.model import Tree
 from ..tree.nodes import LEAF, NODE
-from ..tree.scored import ScoreRules, ScoreSplitter, leaf_scores
+from ..tree.scored import ScoreSplitter
 from ..tree.votes import Voting
 from ..weights import unit_for
 from . import label_weights, shortlist

@@ -16,10 +16,11 @@ from ..shards import Shard, Summing
 from .draft import NODES, Draft, add_roots, new_draft
 from .histogram import add_cases, add_up_total, clear, count_feature, subtract
 from .levels import HISTOGRAM_BYTES
+from .merit import Scan, ScoreRules, new_scan, width_for
 from .nodes import LEAF, subset_bytes
 from .partition import Spare
 from .reach import START, STOP, Cases, Reach, arrange_level, plant, spare_for
-from .scored import CHOICE, Scan, ScoreRules, apply, choose, draw_features, new_scan, width_for
+from .scored import CHOICE, apply, choose, draw_features
 
 _MOST_ROWS = 50_000
 _DRAWN_ONLY = 0  # The slot of every node that has no histogram of its own.
