@@ -14,7 +14,7 @@ from ..intrinsics import toss_up
 from ..kernel import kernel
 from ..randomness import spread_sample
 from ..threads import Threads
-from .codes import FEATURE, MISSING, NARROW, TERM, TERM_CODES, WIDE, Layout, Records
+from .codes import FEATURE, MISSING, NARROW, TERM, TERM_CODES, TOTAL_CELL, WIDE, Layout, Records
 
 if TYPE_CHECKING:
     from ..schema import Schema
@@ -102,16 +102,22 @@ class Binning:
 
 
 def _laid_out(features: Records, edges: np.ndarray) -> Layout:
-    """Gives each feature its slot and its cells."""
-    cells, bounds = [], [1]
+    """Gives each feature its cells and its slot."""
+    by_storage = features["storage"].argsort(kind="stable")
+    sizes = features["codes"][by_storage]
+    features["first_cell"][by_storage] = TOTAL_CELL + 1 + sizes.cumsum() - sizes
+    return slotted(features, edges)
+
+
+def slotted(features: Records, edges: np.ndarray) -> Layout:
+    """Gives each feature its slot."""
+    cells, stops = [], [TOTAL_CELL + 1]
     for storage in (NARROW, TERM, WIDE):
         (chosen,) = (features["storage"] == storage).nonzero()
-        firsts = np.concatenate([bounds[-1:], features["codes"][chosen]], dtype=np.int64).cumsum()
         features["slot"][chosen] = np.arange(len(chosen))
-        features["first_cell"][chosen] = firsts[:-1]
-        cells.append(firsts[:-1])
-        bounds.append(int(firsts[-1]))
-    return Layout(features, edges, cells[NARROW], cells[WIDE], *bounds[1:])
+        cells.append(features["first_cell"][chosen])
+        stops.append(int((cells[-1] + features["codes"][chosen]).max(initial=stops[-1])))
+    return Layout(features, edges, cells[NARROW], cells[TERM], cells[WIDE], *stops[1:])
 
 
 def _too_close(values: np.ndarray) -> tuple[float, bool]:

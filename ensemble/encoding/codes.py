@@ -41,14 +41,15 @@ class Layout(NamedTuple):
     features: Records  # FEATURE
     edges: np.ndarray  # The largest value of each bin: edges[feature.first_edge + code - 1].
     narrow_cells: np.ndarray  # Each narrow feature's first cell, by slot.
+    term_cells: np.ndarray
     wide_cells: np.ndarray
-    first_term_cell: int
+    narrow_stop: int  # Where the last narrow feature's cells end.
     first_wide_cell: int
     n_cells: int
 
     @property
     def n_terms(self) -> int:
-        return (self.first_wide_cell - self.first_term_cell) // TERM_CODES
+        return len(self.term_cells)
 
 
 class Codes(NamedTuple):

@@ -8,7 +8,6 @@ from ..encoding.binning import Binning
 from ..encoding.codes import (
     MISSING,
     PRESENT,
-    TERM_CODES,
     Codes,
     Layout,
     Record,
@@ -173,9 +172,9 @@ def _weigh_terms(
     clear(out)
     if len(flat):
         for lane in range(width):
-            present = flat[(layout.first_term_cell + PRESENT) * width + lane :]
+            present = flat[PRESENT * width + lane :]
             for term in range(len(out)):
-                out[term] += present[np.uint64(TERM_CODES * term * width)]
+                out[term] += present[np.uint64(layout.term_cells[term] * width)]
     elif len(out):
         for i, row in enumerate(rows):
             for term in codes.terms[codes.term_starts[row] : codes.term_starts[row + 1]]:

@@ -2,18 +2,24 @@
 
 import numpy as np
 
+from ..encoding.binning import slotted
 from ..encoding.codes import NARROW, NO_ROWS, NO_TERMS, TERM, WIDE, Codes
 from ..intrinsics import prefetch
 from ..kernel import kernel
 from ..shards import LINE_BYTES, Shard
+from .flags import View, for_counting
 
 _LEFT_OUT = -1
 _LOOK_AHEAD = 8
 
 
-def excerpt(shard: Shard, rows: np.ndarray, features: np.ndarray) -> Codes:
+def excerpt(shard: Shard, rows: np.ndarray, features: np.ndarray) -> View:
     """Rows and features are numbered from 0, as in `Binning.only`. Narrow codes are kept only by row."""
-    codes, chosen = shard.rows.codes, shard.binning.layout.features[features]
+    (whole, codes), layout = for_counting(shard), shard.binning.only(features).layout
+    chosen = whole.features[features]
+    if whole is not shard.binning.layout:
+        layout.features["storage"] = chosen["storage"]
+        layout = slotted(layout.features, layout.edges)
     narrow, terms, wide = (chosen["slot"][chosen["storage"] == each] for each in (NARROW, TERM, WIDE))
     by_row = shard.scratch("narrow excerpt", len(rows) * len(narrow), np.uint8).reshape(
         len(rows), len(narrow)
@@ -21,14 +27,14 @@ def excerpt(shard: Shard, rows: np.ndarray, features: np.ndarray) -> Codes:
     by_column = shard.scratch("wide excerpt", len(wide) * len(rows), np.uint32).reshape(len(wide), len(rows))
     _copy_codes(codes, rows, narrow.view(np.uint32), wide, by_row, by_column)
     if not len(terms):
-        return Codes(NO_ROWS, by_column, by_row, *NO_TERMS)
+        return View(layout, Codes(NO_ROWS, by_column, by_row, *NO_TERMS))
 
-    numbers = np.full(len(shard.binning.layout.features), _LEFT_OUT, np.int32)
+    numbers = np.full(len(whole.features), _LEFT_OUT, np.int32)
     numbers[terms] = np.arange(len(terms))
     starts = shard.scratch("excerpt's term starts", len(rows) + 1, np.int64)
     kept = shard.scratch("excerpt's terms", len(codes.terms), np.int32)
     _copy_terms(codes, rows, numbers, starts, kept)
-    return Codes(NO_ROWS, by_column, by_row, starts, kept)
+    return View(layout, Codes(NO_ROWS, by_column, by_row, starts, kept))
 
 
 @kernel

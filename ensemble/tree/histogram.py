@@ -6,7 +6,7 @@ its "weight" is instead the number of a line there, which it adds to all lanes a
 
 import numpy as np
 
-from ..encoding.codes import ABSENT, PRESENT, TERM_CODES, TOTAL_CELL, Codes, Layout, Record
+from ..encoding.codes import ABSENT, PRESENT, TOTAL_CELL, Codes, Layout, Record
 from ..intrinsics import LANES, add_lanes, prefetch
 from ..kernel import helper, inlined
 
@@ -62,17 +62,19 @@ def add_cases(
         _add_by_rows(layout, codes, rows, weights, lanes, vectors, flat, width, done)
 
     if len(layout.narrow_cells):
-        add_up_total(layout.narrow_cells[-1], layout.first_term_cell, flat, width)
+        add_up_total(layout.narrow_cells[-1], layout.narrow_stop, flat, width)
     else:
         for i in range(len(rows)):
             _add(flat, width, TOTAL_CELL, _lane(lanes, rows[i]), weights[i], lanes, vectors)
 
     if len(codes.term_starts):
         for i in range(len(rows)):
+            prefetch(codes.term_starts, int(rows[min(i + 2 * _LOOK_AHEAD, len(rows) - 1)]))
+            prefetch(codes.terms, codes.term_starts[rows[min(i + _LOOK_AHEAD, len(rows) - 1)]])
             for term in codes.terms[codes.term_starts[rows[i]] : codes.term_starts[rows[i] + 1]]:
-                cell = layout.first_term_cell + TERM_CODES * term + PRESENT
+                cell = layout.term_cells[np.uint32(term)] + PRESENT
                 _add(flat, width, cell, _lane(lanes, rows[i]), weights[i], lanes, vectors)
-        for cell in range(layout.first_term_cell, layout.first_wide_cell, TERM_CODES):
+        for cell in layout.term_cells:
             for lane in range(width):
                 present = flat[(cell + PRESENT) * width + lane]
                 flat[(cell + ABSENT) * width + lane] = flat[TOTAL_CELL * width + lane] - present

@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..encoding.codes import Codes, Layout, Records, read_codes
+from ..encoding.codes import Records, read_codes
 from ..kernel import helper, inlined, kernel
 from ..shards import Shard, Summing
 from .draft import NODES, Draft, add_roots, new_draft
+from .flags import View
 from .histogram import add_cases, add_up_total, clear, count_feature, subtract
 from .levels import HISTOGRAM_BYTES
 from .merit import Scan, ScoreRules, new_scan, width_for
@@ -29,7 +30,8 @@ _NO_VECTORS = np.zeros((0, 0), np.int64)  # For None, which would have the kerne
 
 
 class _Job(NamedTuple):
-    codes: Codes
+    tested: View
+    counted: View
     rows: np.ndarray
     weights: np.ndarray
     vectors: np.ndarray
@@ -52,7 +54,8 @@ def grow_in_one_call(
     """Leaves the shard knowing which cases reach each node."""
     plant(select, shard, features)
     reach: Reach = shard.state["reach"]
-    layout, most_codes, (rows, weights, _, vectors) = reach.layout, shard.binning.most_codes, reach.cases
+    layout, most_codes = reach.tested.layout, shard.binning.most_codes
+    rows, weights, _, vectors = reach.cases
     width, most_leaves = width_for(rules.n_lanes), min(2**rules.max_depth, len(rows) + 1)
     draft = new_draft(2 * most_leaves, width, most_leaves * subset_bytes(most_codes))
     add_roots(draft, np.array([seed]), np.zeros(1, np.int64))
@@ -63,20 +66,20 @@ def grow_in_one_call(
     n_slots = 1 + (min(most_leaves // 2, HISTOGRAM_BYTES // (8 * size)) if subtracts else 0)
     flats = shard.scratch("histograms", n_slots * size, np.int64).reshape(n_slots, size)
     vectors = _NO_VECTORS if vectors is None else vectors
-    job = _Job(reach.codes, rows, weights, vectors, reach.spans, flats.reshape(n_slots, -1, width), flats)
+    histograms = flats.reshape(n_slots, -1, width)
+    job = _Job(reach.tested, reach.counted, rows, weights, vectors, reach.spans, histograms, flats)
     scan = new_scan(layout, most_codes, rules.n_lanes)
-    _grow(draft, job, layout, rules, np.empty(1, CHOICE), scan, spare_for(shard, len(rows)))
+    _grow(draft, job, rules, np.empty(1, CHOICE), scan, spare_for(shard, len(rows)))
     return draft.trimmed()
 
 
 @kernel
-def _grow(
-    draft: Draft, job: _Job, layout: Layout, rules: ScoreRules, choices: Records, scan: Scan, spare: Spare
-) -> None:
-    features, free_slot = layout.features, _DRAWN_ONLY + 1
+def _grow(draft: Draft, job: _Job, rules: ScoreRules, choices: Records, scan: Scan, spare: Spare) -> None:
+    (layout, codes), free_slot = job.tested, _DRAWN_ONLY + 1
+    features = layout.features
     root = last = int(np.int64(0))  # A plain 0 would have the callees compiled again for that constant.
     if free_slot < len(job.flats):
-        _count_all(draft, root, free_slot, job, layout)
+        _count_all(draft, root, free_slot, job)
         free_slot += 1
     while last < draft.used[NODES]:
         first, last = last, draft.used[NODES]
@@ -89,16 +92,14 @@ def _grow(
                 choose(job.histograms[notes.slot], drawn, features, rules, scan, choices[0])
                 apply(draft, index, job.histograms[notes.slot], choices[0], layout, rules, scan)
         nodes = draft.nodes[: draft.used[NODES]]
-        arrange_level(
-            nodes, draft.subsets, first, features, job.codes, job.rows, job.weights, job.spans, spare
-        )
+        arrange_level(nodes, draft.subsets, first, features, codes, job.rows, job.weights, job.spans, spare)
         for index in range(first, last):
             if free_slot < len(job.flats) and draft.notes[index].slot != _DRAWN_ONLY:
-                free_slot += _pass_histogram(draft, index, free_slot, job, layout)
+                free_slot += _pass_histogram(draft, index, free_slot, job)
 
 
 @inlined
-def _pass_histogram(draft: Draft, index: int, free_slot: int, job: _Job, layout: Layout) -> bool:
+def _pass_histogram(draft: Draft, index: int, free_slot: int, job: _Job) -> bool:
     """Counts the smaller child, and leaves the rest to the larger. False if neither may be split."""
     node, slot = draft.nodes[index], draft.notes[index].slot
     smaller, larger = node.child, node.child + 1
@@ -106,21 +107,22 @@ def _pass_histogram(draft: Draft, index: int, free_slot: int, job: _Job, layout:
         return False
     if 2 * job.spans[smaller, STOP] > job.spans[index, START] + job.spans[index, STOP]:
         smaller, larger = larger, smaller
-    _count_all(draft, smaller, free_slot, job, layout)
+    _count_all(draft, smaller, free_slot, job)
     subtract(job.flats[slot], job.flats[free_slot])
     draft.notes[larger].slot = slot
     return True
 
 
 @helper
-def _count_all(draft: Draft, index: int, slot: int, job: _Job, layout: Layout) -> None:
+def _count_all(draft: Draft, index: int, slot: int, job: _Job) -> None:
     own, width = slice(job.spans[index, START], job.spans[index, STOP]), job.histograms.shape[2]
     rows, weights, flat = job.rows[own], job.weights[own], job.flats[slot]
+    layout, codes = job.counted
     clear(flat)
     if width == 1:
-        add_cases(layout, job.codes, rows, weights, None, None, flat, width)
+        add_cases(layout, codes, rows, weights, None, None, flat, width)
     else:
-        add_cases(layout, job.codes, rows, weights, None, job.vectors, flat, width)
+        add_cases(layout, codes, rows, weights, None, job.vectors, flat, width)
     draft.notes[index].slot = slot
 
 
@@ -129,6 +131,6 @@ def _count_drawn(index: int, drawn: np.ndarray, job: _Job, features: Records, co
     own, width = slice(job.spans[index, START], job.spans[index, STOP]), job.histograms.shape[2]
     flat, any_one = job.flats[_DRAWN_ONLY], features[drawn[0]]
     for f in drawn:
-        read_codes(job.codes, features[f], job.rows[own], codes)
+        read_codes(job.tested.codes, features[f], job.rows[own], codes)
         count_feature(features[f], codes, job.weights[own], job.vectors, flat, width)
     add_up_total(any_one.first_cell, any_one.first_cell + any_one.codes, flat, width)

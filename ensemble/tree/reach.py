@@ -11,6 +11,7 @@ from ..encoding.codes import Codes, Layout, Records
 from ..kernel import inlined, kernel
 from ..shards import Shard, aligned
 from .excerpt import excerpt
+from .flags import View, for_counting
 from .histogram import add_cases
 from .nodes import LEAF
 from .partition import Spare, arrange, copy, hand_down, heaviest_child
@@ -29,8 +30,8 @@ class Cases(NamedTuple):
 
 @dataclass
 class Reach:
-    layout: Layout
-    codes: Codes  # The shard's, or an excerpt.
+    tested: View  # The shard's features, or an excerpt.
+    counted: View  # The same, as histograms are best filled.
     cases: Cases
     spans: np.ndarray  # [node]: where its cases are.
 
@@ -47,21 +48,24 @@ Action = Callable[[Shard], None]  # Sent along with the next question, to save a
 
 def plant(select: Callable[[Shard], Cases], shard: Shard, features: np.ndarray | None = None) -> None:
     """With `features`, the tree sees no others, and knows these by their places in that list."""
-    layout, codes, cases = shard.binning.layout, shard.rows.codes, select(shard)
+    cases = select(shard)
+    tested = View(shard.binning.layout, shard.rows.codes)
     if features is not None:
         assert cases.lanes is None
-        layout, codes = shard.binning.only(features).layout, excerpt(shard, cases.rows, features)
+        tested = counted = excerpt(shard, cases.rows, features)
         cases.rows[:] = np.arange(len(cases.rows), dtype=np.uint32)
-    shard.state["reach"] = Reach(layout, codes, cases, np.array([[0, len(cases.rows), 0]]))
+    else:
+        counted = for_counting(shard) if cases.lanes is None else tested  # C4.5 counts by column too.
+    shard.state["reach"] = Reach(tested, counted, cases, np.array([[0, len(cases.rows), 0]]))
 
 
 def divide(nodes: Records, subsets: np.ndarray, first: int, lightest: int, shard: Shard) -> None:
     """Applies the splits of the nodes from `first` on."""
     reach: Reach = shard.state["reach"]
     reach.make_room(len(nodes))
-    spans, (rows, weights) = reach.spans, reach.cases[:2]
+    spans, (layout, codes), (rows, weights) = reach.spans, reach.tested, reach.cases[:2]
     spare = spare_for(shard, len(rows))
-    if arrange_level(nodes, subsets, first, reach.layout.features, reach.codes, rows, weights, spans, spare):
+    if arrange_level(nodes, subsets, first, layout.features, codes, rows, weights, spans, spare):
         size = _add_fractions(nodes, first, lightest, rows, weights, spans.copy(), rows[:0], weights[:0])
         out = shard.zeros(size, np.uint32), shard.zeros(size, np.int64)
         _add_fractions(nodes, first, lightest, rows, weights, spans, *out)
@@ -97,7 +101,7 @@ def histograms(
         action(shard)
     reach: Reach = shard.state["reach"]
     out = aligned(np.zeros, math.prod(shape), np.int64).reshape(shape[0], shape[1] * shape[2])
-    _fill_histograms(reach.layout, reach.codes, *reach.cases, reach.spans, nodes, slots, shape[2], out)
+    _fill_histograms(*reach.counted, *reach.cases, reach.spans, nodes, slots, shape[2], out)
     return out
 
 
