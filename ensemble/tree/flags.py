@@ -43,7 +43,7 @@ def _flags_as_terms(shard: Shard) -> View:
     features = layout.features.copy()
     features["storage"][narrow[flags]] = TERM
     by_row, starts = shard.zeros((n_rows, len(others)), np.uint8), shard.zeros(n_rows + 1, np.int64)
-    terms = shard.zeros(int(n_present[flags].sum()) + len(codes.terms) + 1, np.int32)
+    terms = shard.zeros(int(n_present[flags].sum()) + len(codes.terms), np.int32)
     parted = Codes(NO_ROWS, codes.wide, by_row, starts, terms)
     _part(codes, flags.view(np.uint64), others.view(np.uint64), parted)
     return View(slotted(features, layout.edges), parted)
@@ -57,8 +57,9 @@ def _part(codes: Codes, flags: np.ndarray, others: np.ndarray, out: Codes) -> No
         for place in range(len(others)):
             out.by_row[row, place] = line[others[place]]
         for place in range(len(flags)):
-            out.terms[count] = place
-            count += np.uint64(line[flags[place]] == PRESENT)
+            if line[flags[place]] == PRESENT:
+                out.terms[count] = place
+                count += np.uint64(1)
         if len(codes.term_starts):
             for term in codes.terms[codes.term_starts[row] : codes.term_starts[row + 1]]:
                 out.terms[count] = len(flags) + term

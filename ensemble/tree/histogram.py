@@ -7,6 +7,7 @@ its "weight" is instead the number of a line there, which it adds to all lanes a
 import numpy as np
 
 from ..encoding.codes import ABSENT, PRESENT, TOTAL_CELL, Codes, Layout, Record
+from ..fours import four, in_fours
 from ..intrinsics import LANES, add_lanes, prefetch
 from ..kernel import helper, inlined
 
@@ -136,17 +137,18 @@ def _add_by_columns(
     for start in range(0, len(rows), _RUN):
         run, first = weights[start : start + _RUN], rows[start]
         for slot in range(0, done, 4):
-            four, cells = codes.narrow[slot:], layout.narrow_cells[slot:]
-            a, b, c, d = four[0, first:], four[1, first:], four[2, first:], four[3, first:]
+            columns, cells = codes.narrow[slot:], layout.narrow_cells[slot:]
+            a, b, c, d = columns[0, first:], columns[1, first:], columns[2, first:], columns[3, first:]
             to_a, to_b = flat[cells[0] * width :], flat[cells[1] * width :]
             to_c, to_d = flat[cells[2] * width :], flat[cells[3] * width :]
             own = lanes[first:]
             for i in range(len(run)):
                 lane, weight = np.uint64(own[i]), run[i]
-                to_a[a[i] * step + lane] += weight
-                to_b[b[i] * step + lane] += weight
-                to_c[c[i] * step + lane] += weight
-                to_d[d[i] * step + lane] += weight
+                found = a[i], b[i], c[i], d[i]
+                to_a[found[0] * step + lane] += weight
+                to_b[found[1] * step + lane] += weight
+                to_c[found[2] * step + lane] += weight
+                to_d[found[3] * step + lane] += weight
     return done
 
 
@@ -170,16 +172,24 @@ def _add_by_rows(
     width: int,
     first_slot: int,
 ) -> None:
-    n_narrow = len(layout.narrow_cells)
+    n_narrow, by_row = len(layout.narrow_cells), codes.by_row
     for first in range(first_slot, n_narrow, _FEATURES_AT_ONCE):
         cells = layout.narrow_cells[first : first + _FEATURES_AT_ONCE]
-        for i in range(len(rows)):
-            ahead = int(rows[min(i + _LOOK_AHEAD, len(rows) - 1)]) * n_narrow + first
-            prefetch(codes.by_row, ahead)
-            prefetch(codes.by_row, ahead + len(cells) - 1)
-            line, lane, weight = codes.by_row[rows[i], first:], _lane(lanes, rows[i]), weights[i]
-            for slot in range(len(cells)):
-                _add(flat, width, cells[slot] + line[slot], lane, weight, lanes, vectors)
+        for i in range(0, in_fours(len(rows)), 4):
+            for row in four(rows, min(i + _LOOK_AHEAD, len(rows) - 4)):
+                prefetch(by_row, int(row) * n_narrow + first)
+                prefetch(by_row, int(row) * n_narrow + first + len(cells) - 1)
+            (a, b, c, d), own = four(rows, i), four(weights, i)
+            own_lanes = _lane(lanes, a), _lane(lanes, b), _lane(lanes, c), _lane(lanes, d)
+            for place in range(len(cells)):
+                slot, cell = np.uint64(first + place), cells[place]
+                found = by_row[a, slot], by_row[b, slot], by_row[c, slot], by_row[d, slot]
+                for j in range(4):
+                    _add(flat, width, cell + found[j], own_lanes[j], own[j], lanes, vectors)
+        for i in range(in_fours(len(rows)), len(rows)):
+            line, lane, weight = by_row[rows[i], first:], _lane(lanes, rows[i]), weights[i]
+            for place in range(len(cells)):
+                _add(flat, width, cells[place] + line[place], lane, weight, lanes, vectors)
 
 
 @inlined
