@@ -112,9 +112,10 @@ def _pack(
                 weight = weight_of(np.float32(signs[i]) * margins[i], sample.loss)
                 size = weight * factors[i]
                 curvature = size if sample.loss.exponential else size * (ONE - weight)
-                g = np.int32(size + dithers[i]) * signs[i]
-                own[i] = (g << 32) + np.int32(curvature + dithers[i])
-            for i in range(len(run)):
+                signs[i] *= np.int32(size + dithers[i])
+                margins[i] = curvature + dithers[i]
+            for i in range(len(run)):  # Apart, since these wider numbers would halve the vectors above.
+                own[i] = (signs[i] << 32) + np.int32(margins[i])
                 shared[i] += own[i]
         out = packed[first:]
         for i in range(len(run)):

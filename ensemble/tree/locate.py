@@ -153,10 +153,14 @@ def _word(bits: np.ndarray) -> int:
 
 @helper
 def _move_on(at: np.ndarray, column: np.ndarray, cut: np.integer, index: int, node: Record) -> None:
-    here, left, right = np.uint8(index), np.uint8(node.child), np.uint8(node.child + 1)
-    if_missing = here if node.missing == BLEND else np.uint8(node.child + node.missing)
+    here, left, code_type = np.uint8(index), np.uint8(node.child), type(cut)
+    if node.missing == BLEND:
+        for i in range(len(at)):
+            place, code = at[i], column[i]
+            at[i] = np.uint8(left + (code > cut)) if (place == here) & (code != MISSING) else place
+        return
+    # Less one, MISSING wraps round to the largest code, and so goes right without a test of its own.
+    shift, cut = code_type(node.missing), code_type(cut - node.missing)
     for i in range(len(at)):
-        place, code = at[i], column[i]
-        onward = right if code > cut else left
-        onward = if_missing if code == MISSING else onward
-        at[i] = onward if place == here else place
+        place, code = at[i], code_type(column[i] - shift)
+        at[i] = np.uint8(left + (code > cut)) if place == here else place
