@@ -41,6 +41,12 @@ def _lane(lanes: np.ndarray | None, row: int) -> int:
     return 0 if lanes is None else int(lanes[row])
 
 
+@inlined
+def _four_lanes(lanes: np.ndarray | None, rows: np.ndarray, first: int) -> tuple:
+    a, b, c, d = four(rows, first)
+    return _lane(lanes, a), _lane(lanes, b), _lane(lanes, c), _lane(lanes, d)
+
+
 @helper
 def add_cases(
     layout: Layout,
@@ -82,17 +88,26 @@ def add_cases(
 
     if len(flat) > layout.first_wide_cell * width:
         for slot, first_cell in enumerate(layout.wide_cells):
-            column = codes.wide[slot]
-            for i in range(len(rows)):
-                _add(
-                    flat,
-                    width,
-                    first_cell + column[rows[i]],
-                    _lane(lanes, rows[i]),
-                    weights[i],
-                    lanes,
-                    vectors,
-                )
+            _add_column(codes.wide[slot], rows, weights, lanes, vectors, flat[first_cell * width :], width)
+
+
+@inlined
+def _add_column(
+    column: np.ndarray,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    lanes: np.ndarray | None,
+    vectors: np.ndarray | None,
+    cells: np.ndarray,
+    width: int,
+) -> None:
+    for i in range(0, in_fours(len(rows)), 4):
+        (a, b, c, d), own = four(rows, i), four(weights, i)
+        found, own_lanes = (column[a], column[b], column[c], column[d]), _four_lanes(lanes, rows, i)
+        for j in range(4):
+            _add(cells, width, int(found[j]), own_lanes[j], own[j], lanes, vectors)
+    for i in range(in_fours(len(rows)), len(rows)):
+        _add(cells, width, int(column[rows[i]]), _lane(lanes, rows[i]), weights[i], lanes, vectors)
 
 
 @helper
@@ -179,8 +194,7 @@ def _add_by_rows(
             for row in four(rows, min(i + _LOOK_AHEAD, len(rows) - 4)):
                 prefetch(by_row, int(row) * n_narrow + first)
                 prefetch(by_row, int(row) * n_narrow + first + len(cells) - 1)
-            (a, b, c, d), own = four(rows, i), four(weights, i)
-            own_lanes = _lane(lanes, a), _lane(lanes, b), _lane(lanes, c), _lane(lanes, d)
+            (a, b, c, d), own, own_lanes = four(rows, i), four(weights, i), _four_lanes(lanes, rows, i)
             for place in range(len(cells)):
                 slot, cell = np.uint64(first + place), cells[place]
                 found = by_row[a, slot], by_row[b, slot], by_row[c, slot], by_row[d, slot]
