@@ -25,6 +25,18 @@ def mixed_table(n_rows, n_classes=3, missing=0.1, seed=0, decimals=3):
     return X.mask(random.random(X.shape) < missing), y
 
 
+def every_storage(n_rows, n_classes):
+    """Narrow and wide columns, and words."""
+    X, y = mixed_table(n_rows, n_classes)
+    random, label = np.random.default_rng(1), y.cat.codes.to_numpy(int)
+    words = random.integers(300, size=(n_rows, 6)) + label[:, None] * 20
+    return X.assign(
+        shop=pd.Categorical(random.integers(300, size=n_rows) + 60 * label),
+        street=pd.Categorical(random.integers(400, size=n_rows)),
+        note=[" ".join(f"w{word}" for word in line) for line in words],
+    ), y
+
+
 def many_classes(n_rows, n_classes):
     """Six columns, and the class whose direction a row is nearest, give or take some noise."""
     random = np.random.default_rng(0)

@@ -1,22 +1,9 @@
 import numpy as np
-import pandas as pd
 import pytest
-from made_up import mixed_table
+from made_up import every_storage
 
 from hedgerow.ensemble import RealAdaBoostClassifier, shards
 from hedgerow.ensemble.boosting import shortlist
-
-
-def every_storage(n_rows, n_classes):
-    """Narrow and wide columns, and words."""
-    X, y = mixed_table(n_rows, n_classes)
-    random, label = np.random.default_rng(1), y.cat.codes.to_numpy(int)
-    words = random.integers(300, size=(n_rows, 6)) + label[:, None] * 20
-    return X.assign(
-        shop=pd.Categorical(random.integers(300, size=n_rows) + 60 * label),
-        street=pd.Categorical(random.integers(400, size=n_rows)),
-        note=[" ".join(f"w{word}" for word in line) for line in words],
-    ), y
 
 
 @pytest.mark.parametrize("n_classes", [2, 3, 12])

@@ -21,7 +21,7 @@ from hedgerow.ensemble.in_memory import encode_table
 from hedgerow.ensemble.shards import LocalShards, Shard
 from hedgerow.ensemble.threads import Threads
 from hedgerow.ensemble.training import Journal
-from hedgerow.ensemble.tree import jobs, levels
+from hedgerow.ensemble.tree import in_one_call, jobs, levels
 
 
 def learners(**tree):
@@ -68,6 +68,7 @@ def test_the_budget_for_histograms_changes_no_split(model, monkeypatch):
     expected = clone(model).learn(encoded(model)).digest_
     monkeypatch.setattr(levels, "HISTOGRAM_BYTES", 1)
     monkeypatch.setattr(jobs, "HISTOGRAM_BYTES", 1)
+    monkeypatch.setattr(in_one_call, "_MOST_ROWS", 0)
     assert clone(model).learn(encoded(model)).digest_ == expected
 
 
