@@ -1,7 +1,7 @@
-"""Reading four elements before writing any.
+"""Working on four elements at a time.
 
-Once a loop's read has met one of its own writes, a CPU holds its reads back until it knows where all earlier
-writes go. If those places come from reads, each turn then waits for the last, and takes three times as long.
+A loop that reads where to write, and then writes there, can leave each turn waiting for the last. On AMD's
+Zen 2 it is up to three times as fast if it reads four places before it writes to any.
 """
 
 import numpy as np
@@ -10,10 +10,15 @@ from .kernel import inlined
 
 
 @inlined
+def four_from(first: int) -> tuple:
+    """Unsigned indexes, for which Numba leaves out its test of the sign."""
+    return np.uint64(first), np.uint64(first + 1), np.uint64(first + 2), np.uint64(first + 3)
+
+
+@inlined
 def four(array: np.ndarray, first: int) -> tuple:
-    """With unsigned indexes, for which Numba leaves out its test of the sign."""
-    at = np.uint64(first)
-    return array[at], array[at + np.uint64(1)], array[at + np.uint64(2)], array[at + np.uint64(3)]
+    a, b, c, d = four_from(first)
+    return array[a], array[b], array[c], array[d]
 
 
 @inlined

@@ -55,7 +55,7 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
 
 def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """A compiled function that only kernels call. `register_jitable` would compile it for each caller."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(Any, numba.njit)(no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
 def inlined[Function: Callable[..., Any]](function: Function) -> Function:

@@ -68,7 +68,7 @@ def _use_every_kernel(may_share: bool) -> None:
         RealAdaBoostClassifier(n_estimators=1).fit(X.astype(np.float32), y % 2)
         RealAdaBoostClassifier(n_estimators=2).fit(_with_many_words(X), y)
         Threads(2).map(abs, [0, 0])
-    RealAdaBoostClassifier(n_estimators=1).learn(_in_two_shards(X, y))
+    RealAdaBoostClassifier(n_estimators=1, label_groups=2).learn(_in_two_shards(X, y))
     RankBoost(1).fit(X, y)
     C45Classifier().fit(X, y).predict(X)
     AdaBoostClassifier(C45Classifier(subtree_rows=10), 2, resample=True).fit(X[:, :1], y)

@@ -195,7 +195,7 @@ def _encode_cells(frame: pd.DataFrame, positions: list[int], columns: list[Colum
 
 
 def _encode_columns(
-    frame: pd.DataFrame, positions: list[int], columns: list[Column], features: list[Feature]
+    frame: pd.DataFrame, positions: list[int], columns: list[Column], features: Sequence[Feature]
 ) -> np.ndarray:
     dtypes, flags, places_by_position = frame.dtypes.tolist(), [], defaultdict(list)
     for place, position in enumerate(positions):

@@ -37,7 +37,7 @@ def _flags_as_terms(shard: Shard) -> View:
             n_present[slot] = np.count_nonzero(codes.narrow[slot] == PRESENT)
     is_flag = n_present < _RARE * n_rows
     flags, others = np.flatnonzero(is_flag), np.flatnonzero(~is_flag)
-    if len(flags) < _FEWEST_FLAGS:
+    if len(flags) < max(_FEWEST_FLAGS, len(others)):  # The others are copied.
         return View(layout, codes)
 
     features = layout.features.copy()

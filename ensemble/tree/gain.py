@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..encoding.codes import MISSING, Record
+from ..fours import four_from
 from ..kernel import helper, inlined
 from ..maths import TOLERANCE, log2
 from .rules import C45Rules
@@ -154,7 +155,7 @@ def score_cuts(
     for lane in range(known.n_classes):
         sums.left[lane] = 0
     for i, key in enumerate(keys[:stop]):
-        lane, amount, four = np.uint64(key & mask), weights[np.uint64(i)], _four_from(4 * i)
+        lane, amount, four = np.uint64(key & mask), weights[np.uint64(i)], four_from(4 * i)
         class_left = sums.left[lane] = sums.left[lane] + amount
         left += amount
         terms[four[0]], terms[four[1]] = class_left, sums.known[lane] - class_left
@@ -166,7 +167,7 @@ def score_cuts(
     mixed = terms[4 * stop] - node_bits  # The sum of f(class weight) over both sides.
     best, to_beat = -1, margin
     for i, key in enumerate(keys[:stop]):
-        lane, four = np.uint64(key & mask), _four_from(4 * i)
+        lane, four = np.uint64(key & mask), four_from(4 * i)
         class_bits = terms[four[0]] + terms[four[1]]
         mixed += class_bits - sums.class_bits[lane]
         sums.class_bits[lane] = class_bits
@@ -209,9 +210,3 @@ def _are_apart(known: Known, entry: int, feature: Record, edges: np.ndarray) -> 
     if feature.is_crowded:
         return edges[np.uint64(below - 1)] + feature.gap < edges[np.uint64(above - 1)]
     return below != above
-
-
-@inlined
-def _four_from(first: int) -> tuple:
-    """Unsigned indexes, for which Numba leaves out its test of the sign."""
-    return np.uint64(first), np.uint64(first + 1), np.uint64(first + 2), np.uint64(first + 3)

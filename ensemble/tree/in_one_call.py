@@ -24,7 +24,7 @@ from .reach import START, STOP, Cases, Reach, arrange_level, plant, spare_for
 from .scored import CHOICE, apply, choose, draw_features
 
 _MOST_ROWS = 50_000
-_DRAWN_ONLY = 0  # The slot of every node that has no histogram of its own.
+_SHARED = 0  # The slot of every node that has no histogram of its own.
 _FEW_DRAWN = 1 / 3
 _NO_VECTORS = np.zeros((0, 0), np.int64)  # For None, which would have the kernel compiled twice.
 
@@ -38,6 +38,7 @@ class _Job(NamedTuple):
     spans: np.ndarray
     histograms: np.ndarray  # [slot, cell, lane]
     flats: np.ndarray  # The same, as [slot, cells x lanes].
+    counts_all: bool  # Or else only the features that a node draws.
 
 
 def fits_one_call(shards: Summing, n_rows: int) -> bool:
@@ -62,12 +63,14 @@ def grow_in_one_call(
     reach.make_room(len(draft.nodes))
 
     size = layout.n_cells * width
-    subtracts = layout.n_terms or rules.max_features > _FEW_DRAWN * len(layout.features)
-    n_slots = 1 + (min(most_leaves // 2, HISTOGRAM_BYTES // (8 * size)) if subtracts else 0)
+    counts_all = layout.n_terms > 0 or rules.max_features > _FEW_DRAWN * len(layout.features)
+    n_slots = 1 + (min(most_leaves // 2, HISTOGRAM_BYTES // (8 * size)) if counts_all else 0)
     flats = shard.scratch("histograms", n_slots * size, np.int64).reshape(n_slots, size)
     vectors = _NO_VECTORS if vectors is None else vectors
     histograms = flats.reshape(n_slots, -1, width)
-    job = _Job(reach.tested, reach.counted, rows, weights, vectors, reach.spans, histograms, flats)
+    job = _Job(
+        reach.tested, reach.counted, rows, weights, vectors, reach.spans, histograms, flats, counts_all
+    )
     scan = new_scan(layout, most_codes, rules.n_lanes)
     _grow(draft, job, rules, np.empty(1, CHOICE), scan, spare_for(shard, len(rows)))
     return draft.trimmed()
@@ -75,7 +78,7 @@ def grow_in_one_call(
 
 @kernel
 def _grow(draft: Draft, job: _Job, rules: ScoreRules, choices: Records, scan: Scan, spare: Spare) -> None:
-    (layout, codes), free_slot = job.tested, _DRAWN_ONLY + 1
+    (layout, codes), free_slot = job.tested, _SHARED + 1
     features = layout.features
     root = last = int(np.int64(0))  # A plain 0 would have the callees compiled again for that constant.
     if free_slot < len(job.flats):
@@ -87,14 +90,16 @@ def _grow(draft: Draft, job: _Job, rules: ScoreRules, choices: Records, scan: Sc
             notes = draft.notes[index]
             if notes.open:
                 drawn = scan.drawn[: draw_features(notes.seed, rules.max_features, scan.drawn)]
-                if notes.slot == _DRAWN_ONLY:
+                if notes.slot == _SHARED and job.counts_all:
+                    _count_all(draft, index, int(notes.slot), job)
+                elif notes.slot == _SHARED:
                     _count_drawn(index, drawn, job, features, spare.codes)
                 choose(job.histograms[notes.slot], drawn, features, rules, scan, choices[0])
                 apply(draft, index, job.histograms[notes.slot], choices[0], layout, rules, scan)
         nodes = draft.nodes[: draft.used[NODES]]
         arrange_level(nodes, draft.subsets, first, features, codes, job.rows, job.weights, job.spans, spare)
         for index in range(first, last):
-            if free_slot < len(job.flats) and draft.notes[index].slot != _DRAWN_ONLY:
+            if free_slot < len(job.flats) and draft.notes[index].slot != _SHARED:
                 free_slot += _pass_histogram(draft, index, free_slot, job)
 
 
@@ -129,7 +134,7 @@ def _count_all(draft: Draft, index: int, slot: int, job: _Job) -> None:
 @inlined
 def _count_drawn(index: int, drawn: np.ndarray, job: _Job, features: Records, codes: np.ndarray) -> None:
     own, width = slice(job.spans[index, START], job.spans[index, STOP]), job.histograms.shape[2]
-    flat, any_one = job.flats[_DRAWN_ONLY], features[drawn[0]]
+    flat, any_one = job.flats[_SHARED], features[drawn[0]]
     for f in drawn:
         read_codes(job.tested.codes, features[f], job.rows[own], codes)
         count_feature(features[f], codes, job.weights[own], job.vectors, flat, width)

@@ -64,6 +64,8 @@ def cross_validate(
     marks = target.marks(labels, classes)
     units = holdout.independent_units(holdout.identify(table))
     folds = stratified_folds(units, marks.argmax(axis=1), n_folds, holdout.salt)
+    unfitted: Any = clone(model)  # All that another process needs of it.
+    unfitted.set_params(n_jobs=1)
 
     def answer(fold: int) -> Answers:
         tested, learned = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
@@ -76,7 +78,6 @@ def cross_validate(
         )
         return Answers.of(fitted, features.take(tested), target, classes)
 
-    unfitted = clone(model).set_params(n_jobs=1)
     answers, numbers = Answers.blank(*marks.shape), np.unique(folds).tolist()
     for done, answered in enumerate(_side_by_side(model, features.size, answer, numbers)):
         answers[folds == numbers[done]] = answered
