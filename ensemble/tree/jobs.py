@@ -63,6 +63,8 @@ def grow_and_graft(
         Order(np.array(b), seeds[b], depths[b].astype(np.int64), rules, n_classes, action) for b in batches
     ]
     subtrees = shards.regroup(_take, orders, _grow)
+    if len(orders) > 1:
+        return_freed_pages()  # What other threads have freed is of no use to this one.
     draft = draft.with_room(sum(len(s.nodes) for s in subtrees), sum(len(s.subsets) for s in subtrees))
     for order, grown in zip(orders, subtrees, strict=True):
         _graft(draft, order.nodes, grown)
