@@ -18,7 +18,7 @@ from .hashing import hash_rows, scramble
 from .holdout import Holdout
 from .labels import Answers, Target
 
-_PROCESS_BYTES = 2**30  # Of the machine's, for each. One takes about a quarter of that.
+_PROCESS_BYTES = 2**30  # Of the machine's memory, for each.
 
 
 @dataclass(frozen=True)
