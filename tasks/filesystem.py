@@ -7,6 +7,7 @@ import os
 import re
 import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..ensemble.errors import SettingsError
@@ -59,6 +60,11 @@ def replacing(url: str | os.PathLike) -> Iterator[str]:
         if os.path.exists(path):
             os.chmod(draft, os.stat(path).st_mode)
         os.replace(draft, path)
+
+
+def write_whole(url: str | os.PathLike, content: bytes) -> None:
+    with replacing(url) as path:
+        Path(path).write_bytes(content)
 
 
 def redact(text: str) -> str:

@@ -2,7 +2,6 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from ...ensemble.errors import SettingsError
@@ -25,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> dict[str, Any]:
     from ...ensemble import export
-    from ...tasks.filesystem import redact, replacing
+    from ...tasks.filesystem import redact, write_whole
 
     given = {
         option: value
@@ -46,8 +45,7 @@ def run(arguments: Namespace) -> dict[str, Any]:
         content = (
             export.to_onnx(model) if arguments.format == "onnx" else export.to_dot(model, **given).encode()
         )
-    with replacing(arguments.out) as path:
-        Path(path).write_bytes(content)
+    write_whole(arguments.out, content)
     return {
         "name": name,
         "version": version,

@@ -8,10 +8,9 @@ from __future__ import annotations
 import html
 import os
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ...tasks.filesystem import replacing
+from ...tasks.filesystem import write_whole
 from ..versions import describe
 
 if TYPE_CHECKING:
@@ -36,8 +35,7 @@ class Report:
         return self.html.encode(errors="replace")
 
     def save(self, url: str | os.PathLike[str]) -> None:
-        with replacing(os.fspath(url)) as path:
-            Path(path).write_bytes(self.to_bytes())
+        write_whole(url, self.to_bytes())
 
     def _repr_html_(self) -> str:
         """In a frame, so that the page's styles and the notebook's stay apart."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import json
 import logging
+import os
 import threading
 import time
 import uuid
@@ -19,7 +20,7 @@ from ...ensemble.encoding.binning import Binning
 from ...ensemble.schema import Schema
 from ...ensemble.training import Journal
 from ...ensemble.tree.model import Tree
-from ..filesystem import open_url, redact
+from ..filesystem import open_url, redact, write_whole
 from .version import code_version
 
 if TYPE_CHECKING:
@@ -99,9 +100,9 @@ class Checkpoint:
     """Zip files of trees, written in the background. Training never waits for them or fails by them."""
 
     def __init__(self, folder: str, name: str) -> None:
-        self._filesystem, root = open_url(folder)
-        self._path = f"{root.rstrip('/')}/{name}"
-        self._files: list[str] = []
+        self._url = f"{os.fspath(folder).rstrip('/')}/{name}"
+        self._filesystem, self._path = open_url(self._url)
+        self._exists = False
         self._waiting: deque[tuple[Key, Tree]] = deque()
         self._unwritten: list[tuple[Key, Tree]] = []
         self._closing, self._is_wanted, self._has_warned = threading.Event(), True, False
@@ -112,13 +113,14 @@ class Checkpoint:
 
     def load(self) -> dict[Key, Tree]:
         try:
-            self._files = [path for path in self._filesystem.find(self._path) if path.endswith(".zip")]
-            contents = self._filesystem.cat_ranges(self._files, None, None) if self._files else []
+            found = self._filesystem.find(self._path)  # With any draft that a killed run has left.
+            self._exists, files = bool(found), [path for path in found if path.endswith(".zip")]
+            contents = self._filesystem.cat_ranges(files, None, None) if files else []
         except Exception as error:
             self._warn("read", error)
             return {}
         trees = {}
-        for path, content in zip(self._files, contents, strict=True):
+        for path, content in zip(files, contents, strict=True):
             try:
                 trees |= _unpack(content)
             except Exception:  # Whatever is wrong with a file, its trees can be grown again.
@@ -142,16 +144,14 @@ class Checkpoint:
             self._try("written", self._write)
         if self._is_wanted:
             self._try("written", self._write)
-        elif self._files:
+        elif self._exists:
             self._try("removed", lambda: self._filesystem.rm(self._path, recursive=True))
 
     def _write(self) -> None:
         self._unwritten += [self._waiting.popleft() for _ in range(len(self._waiting))]
         if self._unwritten:
-            self._files.append(f"{self._path}/{uuid.uuid4().hex}.zip")
-            if "file" in self._filesystem.protocol:  # On S3 this would create a bucket.
-                self._filesystem.makedirs(self._path, exist_ok=True)
-            self._filesystem.pipe_file(self._files[-1], _pack(self._unwritten))
+            self._exists = True
+            write_whole(f"{self._url}/{uuid.uuid4().hex}.zip", _pack(self._unwritten))
             self._unwritten = []
 
     def _try(self, done: str, action: Callable[[], Any]) -> None:

@@ -6,7 +6,14 @@ import zipfile
 
 import pytest
 import s3fs
-from dask_cluster import digest_in_memory, fit_and_hang, learner, start_process, wait_until
+from dask_cluster import (
+    digest_in_memory,
+    fit_and_hang,
+    fit_until_a_file_grows,
+    learner,
+    start_process,
+    wait_until,
+)
 
 from hedgerow.tasks import fit
 
@@ -50,7 +57,7 @@ def test_the_driver_is_stopped(cluster, files, undisturbed, tmp_path, name, how)
     driver = start_process(fit_and_hang, cluster.address, name, files, str(checkpoint), 3)
     wait_until(checkpoint.with_suffix(".reached").exists)
     if how == signal.SIGKILL:
-        wait_until(lambda: any(path.stat().st_size for path in checkpoint.rglob("*.zip")))
+        wait_until(lambda: any(checkpoint.rglob("*.zip")))
     os.kill(driver.pid, how)
     driver.join()
     wait_until(cluster.is_idle)
@@ -59,6 +66,17 @@ def test_the_driver_is_stopped(cluster, files, undisturbed, tmp_path, name, how)
     assert digest == undisturbed(name)
     assert recalled >= 1 if how == signal.SIGKILL else recalled == 3
     assert not list(checkpoint.iterdir())
+
+
+def test_a_driver_killed_as_it_writes_leaves_nothing_damaged(table, undisturbed, tmp_path, caplog):
+    driver = start_process(fit_until_a_file_grows, "real", table, str(tmp_path))
+    driver.join()
+    assert driver.exitcode == -signal.SIGXFSZ
+    assert any(path.is_file() for path in tmp_path.rglob("*"))
+
+    assert resumed(learner("real"), table, tmp_path)[0] == undisturbed("real")
+    assert "damaged checkpoint" not in caplog.text
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_checkpoint_on_s3(bucket, files, undisturbed):

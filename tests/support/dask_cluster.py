@@ -4,6 +4,7 @@ import logging
 import multiprocessing
 import multiprocessing.forkserver
 import os
+import resource
 import signal
 import time
 from functools import cache
@@ -156,3 +157,17 @@ def fit_and_hang(address, name, data, checkpoint, after):
     signal.signal(signal.SIGINT, signal.default_int_handler)
     with open_cluster(address) as client:
         fit(learner(name), data, "y", client=client, checkpoint=checkpoint, progress=progress)
+
+
+def fit_until_a_file_grows(name, data, checkpoint):
+    """A driver that the system kills partway through its first checkpoint."""
+    from hedgerow.tasks import fit
+
+    def progress(stage, done, total):
+        if stage == "trees" and done == 3:
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+            resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+            raise KeyboardInterrupt
+
+    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+    fit(learner(name), data, "y", checkpoint=checkpoint, progress=progress)
