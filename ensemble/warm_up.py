@@ -8,8 +8,8 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numba
 import numpy as np
@@ -20,7 +20,7 @@ from llvmlite import binding
 from .encoding.binning import BYTE_BINS
 from .in_memory import encode_table
 from .kernel import CACHE, fingerprint
-from .shards import Shard
+from .shards import LocalShards, Shard
 from .threads import Threads
 from .training import Training
 
@@ -82,10 +82,10 @@ def _tiny_table() -> tuple[np.ndarray, np.ndarray]:
 
 def _in_two_shards(X: np.ndarray, y: np.ndarray) -> Training:
     """As a large table is, whose trees are grown by levels."""
-    training: Any = encode_table(X, y, None, None, lambda _: BYTE_BINS, 1)
-    (whole,) = training.shards.shards
-    training.shards.shards = [Shard(whole.rows.slice(*ends), whole.binning) for ends in [(0, 1), (1, len(X))]]
-    return training
+    training = encode_table(X, y, None, None, lambda _: BYTE_BINS, 1)
+    (whole,) = training.shards.collect(lambda shard: shard)
+    parts = [Shard(whole.rows.slice(*ends), whole.binning) for ends in [(0, 1), (1, len(X))]]
+    return replace(training, shards=LocalShards(parts, whole.binning, Threads(1)))
 
 
 def _with_many_words(X: np.ndarray) -> pd.DataFrame:

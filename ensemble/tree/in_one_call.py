@@ -71,7 +71,7 @@ def grow_in_one_call(
     job = _Job(
         reach.tested, reach.counted, rows, weights, vectors, reach.spans, histograms, flats, counts_all
     )
-    scan = new_scan(layout, most_codes, rules.n_lanes)
+    scan = new_scan(len(layout.features), most_codes, rules.n_lanes)
     _grow(draft, job, rules, np.empty(1, CHOICE), scan, spare_for(shard, len(rows)))
     return draft.trimmed()
 
@@ -93,7 +93,7 @@ def _grow(draft: Draft, job: _Job, rules: ScoreRules, choices: Records, scan: Sc
                 if notes.slot == _SHARED and job.counts_all:
                     _count_all(draft, index, int(notes.slot), job)
                 elif notes.slot == _SHARED:
-                    _count_drawn(index, drawn, job, features, spare.codes)
+                    _count_drawn(index, drawn, job, spare.codes)
                 choose(job.histograms[notes.slot], drawn, features, rules, scan, choices[0])
                 apply(draft, index, job.histograms[notes.slot], choices[0], layout, rules, scan)
         nodes = draft.nodes[: draft.used[NODES]]
@@ -120,8 +120,7 @@ def _pass_histogram(draft: Draft, index: int, free_slot: int, job: _Job) -> bool
 
 @helper
 def _count_all(draft: Draft, index: int, slot: int, job: _Job) -> None:
-    own, width = slice(job.spans[index, START], job.spans[index, STOP]), job.histograms.shape[2]
-    rows, weights, flat = job.rows[own], job.weights[own], job.flats[slot]
+    (rows, weights), flat, width = _cases_at(index, job), job.flats[slot], job.histograms.shape[2]
     layout, codes = job.counted
     clear(flat)
     if width == 1:
@@ -132,10 +131,17 @@ def _count_all(draft: Draft, index: int, slot: int, job: _Job) -> None:
 
 
 @inlined
-def _count_drawn(index: int, drawn: np.ndarray, job: _Job, features: Records, codes: np.ndarray) -> None:
-    own, width = slice(job.spans[index, START], job.spans[index, STOP]), job.histograms.shape[2]
-    flat, any_one = job.flats[_SHARED], features[drawn[0]]
+def _count_drawn(index: int, drawn: np.ndarray, job: _Job, codes: np.ndarray) -> None:
+    (rows, weights), flat, width = _cases_at(index, job), job.flats[_SHARED], job.histograms.shape[2]
+    features = job.tested.layout.features
     for f in drawn:
-        read_codes(job.tested.codes, features[f], job.rows[own], codes)
-        count_feature(features[f], codes, job.weights[own], job.vectors, flat, width)
+        read_codes(job.tested.codes, features[f], rows, codes)
+        count_feature(features[f], codes, weights, job.vectors, flat, width)
+    any_one = features[drawn[0]]
     add_up_total(any_one.first_cell, any_one.first_cell + any_one.codes, flat, width)
+
+
+@inlined
+def _cases_at(index: int, job: _Job) -> tuple:
+    own = slice(job.spans[index, START], job.spans[index, STOP])
+    return job.rows[own], job.weights[own]

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..encoding.codes import MISSING, Layout
+from ..encoding.codes import MISSING
 from ..intrinsics import LANES, bits_float, float_bits
 from ..kernel import helper, inlined
 from ..maths import portable_log
@@ -54,12 +54,12 @@ def width_for(n_lanes: int) -> int:
     return 1 if n_lanes == 1 else -(-n_lanes // LANES) * LANES
 
 
-def new_scan(layout: Layout, most_codes: int, n_lanes: int) -> Scan:
+def new_scan(n_features: int, most_codes: int, n_lanes: int) -> Scan:
     size = max(most_codes, BUCKETS + 1)
     sums, bucket_of, places = np.empty((3, size), np.int64)
     gains, masses, ranks = np.empty((3, size))
     buckets = np.empty((BUCKETS + 1, width_for(n_lanes)), np.int64)
-    drawn = np.empty(len(layout.features), np.int64)
+    drawn = np.empty(n_features, np.int64)
     return Scan(sums, gains, masses, buckets, bucket_of, places, ranks, np.empty(n_lanes), drawn)
 
 

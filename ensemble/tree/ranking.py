@@ -17,8 +17,8 @@ _RARE_CATEGORY = 0.6  # Of the noise. Lighter ones, of two or three rows, all ta
 
 
 @inlined
-def _is_common(category: np.ndarray, rules: ScoreRules) -> bool:
-    return mass_of(category) > _RARE_CATEGORY * rules.noise / rules.unit
+def _is_common(mass: float, rules: ScoreRules) -> bool:
+    return mass > _RARE_CATEGORY * rules.noise / rules.unit
 
 
 @helper
@@ -29,16 +29,16 @@ def bucket_categories(
     mean, prior = g_of(totals[label]) / (h_of(totals[label]) + 1), _CATEGORY_PRIOR * rules.noise / rules.unit
     lowest = highest = 0.0
     for code in range(1, len(cells)):
-        h = h_of(cells[code, label])
-        scan.ranks[code] = (
-            (g_of(cells[code, label]) - mean * h) / (h + prior) if _is_common(cells[code], rules) else 0.0
-        )
+        g, h = g_of(cells[code, label]), h_of(cells[code, label])
+        scan.masses[code] = mass_of(cells[code])
+        scan.ranks[code] = (g - mean * h) / (h + prior) if _is_common(scan.masses[code], rules) else 0.0
         lowest, highest = min(lowest, scan.ranks[code]), max(highest, scan.ranks[code])
     places, per_rank = scan.places[: BUCKETS + 1], (BUCKETS - 1) / (highest - lowest + 1e-12)
     clear(places)
-    for code in range(len(cells)):
-        scan.bucket_of[code] = 1 + int((scan.ranks[code] - lowest) * per_rank) if code != MISSING else 0
-        places[scan.bucket_of[code]] |= mass_of(cells[code]) > 0
+    scan.bucket_of[MISSING] = 0
+    for code in range(1, len(cells)):
+        scan.bucket_of[code] = 1 + int((scan.ranks[code] - lowest) * per_rank)
+        places[scan.bucket_of[code]] |= scan.masses[code] > 0
     # A few categories leave most buckets empty, and each would cost a merit for every lane.
     count = 0
     for bucket in range(len(places)):
@@ -74,10 +74,11 @@ def category_spreads(cells: np.ndarray, totals: np.ndarray, rules: ScoreRules, s
     for label in range(rules.n_lanes):
         spreads[label] = -merit_of(totals[label], rules)
     for code in range(len(cells)):
-        if _is_common(cells[code], rules):
-            roots += math.sqrt(mass_of(cells[code]))
-            mass += mass_of(cells[code])
-        if mass_of(cells[code]) > 0:
+        own = mass_of(cells[code])
+        if _is_common(own, rules):
+            roots += math.sqrt(own)
+            mass += own
+        if own > 0:
             for label in range(rules.n_lanes):
                 spreads[label] += merit_of(cells[code, label], rules)
     for label in range(rules.n_lanes):

@@ -29,7 +29,8 @@ class ScoreSplitter:
     def __init__(self, rules: ScoreRules, binning: Binning, threads: Threads) -> None:
         self.width, self._layout, self._rules = width_for(rules.n_lanes), binning.layout, rules
         self._threads = threads
-        self._scan_of = cache(lambda thread: new_scan(binning.layout, binning.most_codes, rules.n_lanes))
+        n_features = len(binning.layout.features)
+        self._scan_of = cache(lambda thread: new_scan(n_features, binning.most_codes, rules.n_lanes))
 
     def split(self, draft: Draft, nodes: np.ndarray, histograms: np.ndarray) -> None:
         cells, seeds = histograms.reshape(len(nodes), -1, self.width), draft.notes["seed"][nodes]
