@@ -52,7 +52,7 @@ class C45Grower:
 
 class _LevelSplitter:
     def __init__(self, rules: C45Rules, n_classes: int, binning: Binning, threads: Threads) -> None:
-        self.width, self.lightest = n_classes, rules.lightest
+        self.width, self.lightest, self.max_depth = n_classes, rules.lightest, rules.max_depth
         features = binning.layout.features
         self.most_children = int(features["codes"][features["is_category"] > 0].max(initial=2))
         self._context, self._threads = (binning.layout, rules), threads
@@ -63,11 +63,11 @@ class _LevelSplitter:
         def choose(thread: int, part: slice) -> None:
             own = draft._replace(used=draft.used.copy())
             own.used[SUBSET_BYTES] += part.start * self._subset_bytes  # Clear of the other threads' subsets.
-            _choose(own, nodes[part], histograms[part], *self._context, self._search_of(thread), *_NO_CASES)
+            _choose(own, nodes[part], histograms, *self._context, self._search_of(thread), *_NO_CASES)
 
-        self._threads.share(choose, len(nodes), histograms.size // _CELLS_A_THREAD)
+        self._threads.share(choose, len(nodes), len(nodes) * histograms.shape[1] // _CELLS_A_THREAD)
         draft.used[SUBSET_BYTES] += len(nodes) * self._subset_bytes
-        _apply(draft, nodes, histograms.reshape(len(nodes), -1, self.width), *self._context)
+        _apply(draft, nodes, histograms.reshape(len(histograms), -1, self.width), *self._context)
 
 
 @kernel
@@ -83,26 +83,27 @@ def _choose(
     rows: np.ndarray,
     weights: np.ndarray,
 ) -> None:
-    for i, index in enumerate(nodes):
-        copy(flats[i], draft.totals[index])  # The first cell has the totals.
+    for index in nodes:
+        flat = flats[draft.notes[index].slot]
+        copy(flat, draft.totals[index])  # The first cell has the totals.
         summarise(draft.nodes[index], draft.totals[index], rules.unit)
         if may_split(draft.nodes[index], draft.notes[index].depth, rules):
-            choose_split(draft, index, layout, rules, search, flats[i], codes, labels, rows, weights)
+            choose_split(draft, index, layout, rules, search, flat, codes, labels, rows, weights)
 
 
 @kernel
 def _apply(draft: Draft, nodes: np.ndarray, histograms: np.ndarray, layout: Layout, rules: C45Rules) -> None:
-    for i, index in enumerate(nodes):
+    for index in nodes:
         node, notes = draft.nodes[index], draft.notes[index]
         if node.test == LEAF:
             continue
         feature = layout.features[node.feature]
-        add_children(draft, index, feature, histograms[i])
+        add_children(draft, index, feature, histograms[notes.slot])
         known = 0.0
         for child in range(node.child, node.child + node.children):
             summarise(draft.nodes[child], draft.totals[child], rules.unit)
             known += draft.nodes[child].weight
-        unknown = histograms[i, feature.first_cell + MISSING]
+        unknown = histograms[notes.slot, feature.first_cell + MISSING]
         for child in range(node.child, node.child + node.children):
             share = draft.nodes[child].share = draft.nodes[child].weight / known
             for lane in range(len(unknown)):

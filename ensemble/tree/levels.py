@@ -5,6 +5,7 @@ A node's heaviest child is not counted: its histogram is the parent's less its s
 enough to gather are set aside for subtree jobs. What makes a good split is up to the `Splitter`.
 """
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple, Protocol
@@ -24,15 +25,20 @@ from .nodes import subset_bytes
 from .partition import copy
 
 HISTOGRAM_BYTES = 64 * 2**20  # A level that needs more is counted in several steps.
+_ANY_DEPTH = 32  # Even two-way splits have more nodes there than fit.
 
 
 class Splitter(Protocol):
     width: int  # Lanes in a histogram.
     most_children: int
+    max_depth: int
     lightest: int
 
     def split(self, draft: Draft, nodes: np.ndarray, histograms: np.ndarray) -> None:
-        """Gives the nodes their totals and, where it is worth it, a test and children."""
+        """Gives the nodes their totals and, where it is worth it, a test and children.
+
+        A node's histogram is the line that its notes have as `slot`.
+        """
 
 
 class Grown(NamedTuple):
@@ -53,12 +59,16 @@ def grow_levels(
     keep_freed_memory()  # For the next level's histograms.
     binning = shards.binning if features is None else shards.binning.only(features)
     splitter = new_splitter(binning, shards.threads)
-    cells, most_codes = binning.layout.n_cells, binning.most_codes
-    at_once = max(1, HISTOGRAM_BYTES // (8 * cells * splitter.width))
+    most_codes, shape = binning.most_codes, (binning.layout.n_cells, splitter.width)
+    histograms = _room_for_a_level(splitter, math.prod(shape))
+    at_once = len(histograms)
     draft = new_draft(256, splitter.width, 16 * most_codes)
     add_roots(draft, np.array([seed]), np.zeros(1, np.int64))
     action: reach.Action | None = partial(reach.plant, select, features=features)
-    first, parents, set_aside = 0, None, {}
+    first, has_parents, set_aside = 0, False, {}
+
+    def count(counted: np.ndarray, slots: np.ndarray, n_slots: int) -> np.ndarray:
+        return shards.sum(reach.histograms, action, counted, slots, (n_slots, *shape))
 
     while len(nodes := first + draft.notes["open"][first : draft.used[NODES]].nonzero()[0]):
         last = int(draft.used[NODES])
@@ -69,32 +79,34 @@ def grow_levels(
             draft.notes["open"][nodes[small]] = False
             nodes = nodes[~small]
 
-        histograms = None
         for start in range(0, len(nodes), at_once):
             batch = nodes[start : start + at_once]
-            if parents is not None and len(nodes) <= at_once:
+            if has_parents and len(nodes) <= at_once:
                 counted, slots = np.empty((2, last - first), np.int64)
                 n_counted, n_slots = _plan_subtraction(draft.notes, first, last, counted, slots)
-                shape = n_slots, cells, splitter.width
-                counts = shards.sum(reach.histograms, action, counted[:n_counted], slots[:n_counted], shape)
-                histograms = np.empty((len(batch), cells * splitter.width), np.int64)
-                _complete(draft.notes, first, last, parents, counts, histograms)
+                counts = count(counted[:n_counted], slots[:n_counted], n_slots)
+                _complete(draft.notes, first, last, counts, histograms, np.zeros(at_once, bool))
+                del counts
             else:
-                shape = len(batch), cells, splitter.width
-                histograms = shards.sum(reach.histograms, action, batch, np.arange(len(batch)), shape)
+                slots = draft.notes["slot"][batch] = np.arange(len(batch))
+                histograms[: len(batch)] = count(batch, slots, len(batch))
             action = None
             draft = draft.with_room(
                 len(batch) * splitter.most_children, len(batch) * subset_bytes(most_codes)
             )
-            draft.notes["slot"][batch] = np.arange(len(batch))
             splitter.split(draft, batch, histograms)
 
-        parents = histograms if len(nodes) <= at_once else None
+        has_parents = len(nodes) <= at_once
         so_far = draft.trimmed()
         action = partial(reach.divide, so_far.nodes, so_far.subsets, first, splitter.lightest)
         first = last
     assert action
     return Grown(draft.trimmed(), set_aside, action)
+
+
+def _room_for_a_level(splitter: Splitter, size: int) -> np.ndarray:
+    widest = splitter.most_children ** min(splitter.max_depth - 1, _ANY_DEPTH)
+    return np.empty((max(1, min(widest, HISTOGRAM_BYTES // (8 * size))), size), np.int64)
 
 
 @kernel
@@ -117,15 +129,21 @@ def _plan_subtraction(notes: Records, first: int, last: int, counted: np.ndarray
 
 @kernel
 def _complete(
-    notes: Records, first: int, last: int, parents: np.ndarray, counts: np.ndarray, out: np.ndarray
+    notes: Records, first: int, last: int, counts: np.ndarray, histograms: np.ndarray, is_kept: np.ndarray
 ) -> None:
-    """Writes the histogram of each open node, in order."""
-    for own in notes[first:last]:
-        if own.slot != NONE:
-            subtract(parents[notes[own.parent].slot], counts[own.slot])
-    written = 0
+    """Leaves each heaviest child its parent's slot, and moves the other open nodes' counts to free ones."""
     for index in range(first, last):
         own, parent = notes[index], notes[notes[index].parent]
-        if own.open:
-            copy(parents[parent.slot] if index == parent.heaviest else counts[own.slot], out[written])
-            written += 1
+        if own.slot != NONE and notes[parent.heaviest].open:
+            subtract(histograms[parent.slot], counts[own.slot])
+            is_kept[parent.slot] = True
+    free = 0
+    for index in range(first, last):
+        own, parent = notes[index], notes[notes[index].parent]
+        if index == parent.heaviest:
+            own.slot = parent.slot
+        elif own.open:
+            while is_kept[free]:
+                free += 1
+            copy(counts[own.slot], histograms[free])
+            own.slot, is_kept[free] = free, True

@@ -28,34 +28,34 @@ class ScoreSplitter:
 
     def __init__(self, rules: ScoreRules, binning: Binning, threads: Threads) -> None:
         self.width, self._layout, self._rules = width_for(rules.n_lanes), binning.layout, rules
-        self._threads = threads
+        self.max_depth, self._threads = rules.max_depth, threads
         n_features = len(binning.layout.features)
         self._scan_of = cache(lambda thread: new_scan(n_features, binning.most_codes, rules.n_lanes))
 
     def split(self, draft: Draft, nodes: np.ndarray, histograms: np.ndarray) -> None:
-        cells, seeds = histograms.reshape(len(nodes), -1, self.width), draft.notes["seed"][nodes]
+        cells, notes = histograms.reshape(len(histograms), -1, self.width), draft.notes[nodes]
         choices = np.empty(len(nodes), CHOICE)
 
         def choose_part(thread: int, part: slice) -> None:
             scan = self._scan_of(thread)
-            _choose_each(cells[part], seeds[part], self._layout.features, self._rules, scan, choices[part])
+            _choose_each(cells, notes[part], self._layout.features, self._rules, scan, choices[part])
 
-        self._threads.share(choose_part, len(nodes), cells.size // _CELLS_A_THREAD)
+        self._threads.share(choose_part, len(nodes), len(nodes) * cells[0].size // _CELLS_A_THREAD)
         _apply_each(draft, nodes, cells, choices, self._layout, self._rules, self._scan_of(0))
 
 
 @kernel
 def _choose_each(
     histograms: np.ndarray,
-    seeds: np.ndarray,
+    notes: Records,
     features: Records,
     rules: ScoreRules,
     scan: Scan,
     choices: Records,
 ) -> None:
-    for i, seed in enumerate(seeds):
-        drawn = scan.drawn[: draw_features(seed, rules.max_features, scan.drawn)]
-        choose(histograms[i], drawn, features, rules, scan, choices[i])
+    for i, own in enumerate(notes):
+        drawn = scan.drawn[: draw_features(own.seed, rules.max_features, scan.drawn)]
+        choose(histograms[own.slot], drawn, features, rules, scan, choices[i])
 
 
 @inlined
@@ -118,7 +118,7 @@ def _apply_each(
     scan: Scan,
 ) -> None:
     for i, index in enumerate(nodes):
-        apply(draft, index, histograms[i], choices[i], layout, rules, scan)
+        apply(draft, index, histograms[draft.notes[index].slot], choices[i], layout, rules, scan)
 
 
 @helper
