@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -86,10 +87,14 @@ class Lookup:
 
     def __init__(self, entries: Sequence[Any]) -> None:
         self._by_text = {text_of(entry): index for index, entry in enumerate(entries)}
-        self._by_meaning: dict[str, int] = {}
+
+    @cached_property
+    def _by_meaning(self) -> dict[str, int]:
+        found: dict[str, int] = {}
         for text, index in self._by_text.items():
             meaning = meaning_of(text)
-            self._by_meaning[meaning] = -1 if meaning in self._by_meaning else index
+            found[meaning] = -1 if meaning in found else index
+        return found
 
     def find(self, value: Any) -> int:
         text = text_of(value)
