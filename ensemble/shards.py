@@ -45,7 +45,7 @@ class Shard:
     def scratch(self, name: str, size: int, dtype: DTypeLike) -> np.ndarray:
         """An array that is reused from step to step, since fresh memory is slow to touch."""
         if name not in self.state or len(self.state[name]) < size:
-            headroom = size // 16 if name in self.state else 0  # One that has grown may grow again.
+            headroom = size // 16  # Samples vary in size, and each outgrown array leaves a hole in the heap.
             self.state[name] = aligned(self.zeros, size + headroom, dtype)
         return self.state[name][:size]
 
