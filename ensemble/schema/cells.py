@@ -28,6 +28,7 @@ LEADING_ZERO = r"^\+?0\d+$"  # makes a code of a number
 ISO_DATE = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?$"
 NO_BREAK_SPACE = "\N{NO-BREAK SPACE}"
 
+_MARKS = pa.array(MISSING_MARKS, pa.large_string())
 _PLAIN_DECIMAL = re.compile(r"([+-]?)0*([0-9]+?)(?:\.([0-9]*?)0*)?")
 
 
@@ -174,7 +175,18 @@ def to_strings(cells: pd.Series) -> pa.Array:
 def without_marks(strings: pa.Array) -> pa.Array:
     """Trims each string, and makes it null if it stands for a missing number or date."""
     strings = pc.utf8_trim_whitespace(strings)
-    return pc.if_else(pc.is_in(pc.ascii_lower(strings), pa.array(MISSING_MARKS)), None, strings)
+    is_mark = pc.is_in(pc.ascii_lower(strings), _MARKS)
+    return pc.if_else(is_mark, None, strings) if pc.any(is_mark).as_py() else strings
+
+
+def parse_numbers(strings: pa.Array) -> pa.Array:
+    """Null for anything that is not a NUMBER."""
+    with contextlib.suppress(pa.ArrowInvalid):  # A tenth of the pattern's time, but it takes "-nan" too.
+        strings[:8].cast(pa.float64())
+        parsed = strings.cast(pa.float64())
+        if not pc.any(pc.is_nan(parsed)).as_py():
+            return parsed
+    return pc.if_else(pc.match_substring_regex(strings, NUMBER), strings, None).cast(pa.float64())
 
 
 def to_numbers(cells: pd.Series) -> np.ndarray:
@@ -189,8 +201,9 @@ def to_numbers(cells: pd.Series) -> np.ndarray:
     if pd.api.types.infer_dtype(cells) in ("floating", "mixed-integer-float", "boolean"):
         return cells.to_numpy(np.float64, na_value=np.nan)
     strings = without_marks(to_strings(cells))
-    _refuse_first(pc.invert(pc.match_substring_regex(strings, NUMBER)), cells, "a number")
-    return strings.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    parsed = parse_numbers(strings)
+    _refuse_first(pc.and_(strings.is_valid(), parsed.is_null()), cells, "a number")
+    return parsed.to_numpy(zero_copy_only=False)
 
 
 def parse_iso_dates(strings: pa.Array) -> np.ndarray:

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from ...ensemble.errors import DataError
 from ...ensemble.schema.arrow import pc, whole
-from ...ensemble.schema.cells import NUMBER, parse_iso_dates, text_of, without_marks
+from ...ensemble.schema.cells import parse_iso_dates, parse_numbers, text_of, without_marks
 
 CODED = pa.dictionary(pa.int32(), pa.large_string())
 
@@ -50,8 +50,7 @@ class ColumnType:
         if self.kind == "boolean":
             return pc.index_in(pc.ascii_lower(written), pa.array(["false", "true"])).cast(pa.bool_())
         if self.kind == "numeric":
-            plain = _plain_numbers(written, self.decimal) if self.decimal else written
-            return pc.if_else(pc.match_substring_regex(plain, NUMBER), plain, None).cast(pa.float64())
+            return parse_numbers(_plain_numbers(written, self.decimal) if self.decimal else written)
         dates = pa.array(parse_iso_dates(written))
         if self.date_format:
             dates = pc.coalesce(_parse_dates(written, self.date_format).cast(dates.type, safe=False), dates)

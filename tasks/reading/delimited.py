@@ -19,7 +19,7 @@ from .pieces import Cells, strings
 from .text_files import TextPiece, decode, is_utf8
 
 _COMMON_MARKS = ["", " ", "?", "NA", "N/A", "NULL", "null", "None"]
-_RECORDS_TO_TRUST = 50
+_RECORDS_TO_TRUST, _CELLS_TO_TRUST = 50, 5000  # Whichever come first.
 
 
 @dataclass(frozen=True)
@@ -41,12 +41,13 @@ class DelimitedPiece(TextPiece):
             return super().first_boundary(window, is_last)
         d, q = re.escape(dialect.delimiter), re.escape(quote)
         quoted = rf" *+{q}(?:[^{q}]++|{q}{q})*+{q} *+"
-        end = window.rfind(b"\n") + 1
+        end, width = window.rfind(b"\n") + 1, max(1, len(dialect.names))
+        trusted = min(_RECORDS_TO_TRUST, 2 + _CELLS_TO_TRUST // width)
         for bare in (rf"[^{d}{q}\n]*+", rf"(?!{q})[^{d}\n]*+"):  # the second allows 5" nails
             cell = f"(?:{quoted}|{bare})"
-            record = rf"(?:{cell}(?:{d}{cell}){{{max(0, len(dialect.names) - 1)}}}{d}?\r?\n|\r?\n)"
+            record = rf"(?:{cell}(?:{d}{cell}){{{width - 1}}}{d}?\r?\n|\r?\n)"
             or_the_rest = rf"|{record}*+\Z" if is_last else ""
-            records = re.compile(rf"\n(?={record}{{{_RECORDS_TO_TRUST}}}{or_the_rest})".encode())
+            records = re.compile(rf"\n(?={record}{{{trusted}}}{or_the_rest})".encode())
             if found := records.search(window, 0, end):
                 return found.end()
         return None

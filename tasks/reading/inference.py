@@ -3,6 +3,7 @@
 import re
 import warnings
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +16,8 @@ from ...ensemble.schema.column_survey import IDENTIFIER_SHARE, MIN_IDENTIFIERS, 
 from .column_types import STORED, TEXT, ColumnType, as_text, is_text_type, kind_of
 from .options import ReadOptions
 
-_TOO_LONG_FOR_A_FLOAT = r"^\d{17,}$"
+_TOO_LONG_FOR_A_FLOAT = re.compile(r"[0-9]{17,}")
+_MAY_BE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}")
 _DATE_SHAPE = r"^(\pL+,? )?(\d{1,4}|\pL{3,9})[ ./-]+(\d{1,2}|\pL{3,9})[ ./,-]+\d{1,4}\b"
 _IDENTIFIER_NAME = re.compile(
     r"""[a-z]I[Dd]$ | (?i:
@@ -29,7 +31,10 @@ _IDENTIFIER_NAME = re.compile(
 
 @dataclass
 class Written:
-    """A column's distinct strings, without the marks for a missing value."""
+    """A column's distinct strings, without the marks for a missing value.
+
+    Arrow compiles a pattern at each use, which adds up over thousands of columns. So plain numbers meet few.
+    """
 
     values: pa.Array
     counts: np.ndarray
@@ -44,6 +49,21 @@ class Written:
         if kind not in self._fits:
             self._fits[kind] = kind.parse(self.values).is_valid().to_numpy(zero_copy_only=False)
         return self._fits[kind]
+
+    @cached_property
+    def are_plain_numbers(self) -> bool:
+        return bool(self.fits(ColumnType("numeric")).all())
+
+    @cached_property
+    def has_point(self) -> np.ndarray:
+        return pc.match_substring(self.values, ".").to_numpy(zero_copy_only=False)
+
+    def are_codes(self) -> bool:
+        """Whether reading them as numbers would lose digits."""
+        whole_numbers = self.values.filter(~self.has_point)
+        if len(whole_numbers) and pc.match_substring_regex(whole_numbers, LEADING_ZERO).true_count:
+            return True
+        return _all_match(_TOO_LONG_FOR_A_FLOAT, self.values)
 
     def is_mostly(self, kind: ColumnType) -> bool:
         """Whether the column has this type, so that any other cells are mistakes to report."""
@@ -92,7 +112,8 @@ class Inference:
         point, comma = ColumnType("numeric", "."), ColumnType("numeric", ",")
         if mark := _decimal_mark(written):
             return ColumnType("numeric", mark)
-        marks, value = self._marks_in_table(), written.disagreement(point, comma)
+        are_whole = written.are_plain_numbers and not written.has_point.any()
+        marks, value = self._marks_in_table(), None if are_whole else written.disagreement(point, comma)
         # Outside files with semicolons, 1.234 is too often a fraction to be made 1234 by another column.
         is_usual_fraction = value is not None and "," not in value and not self.has_semicolons
         if len(marks) == 1 and not (is_usual_fraction and marks == {","}):
@@ -102,7 +123,7 @@ class Inference:
                 f"{self.where}: {value!r} in column {name!r} may be a fraction, or may have a thousands "
                 "separator. Set decimal to '.' or ','."
             )
-        is_plain = written.fits(ColumnType("numeric")).sum() == written.fits(point).sum()
+        is_plain = are_whole or written.fits(ColumnType("numeric")).sum() == written.fits(point).sum()
         return ColumnType("numeric") if is_plain else point
 
     def date_type(self, name: str) -> ColumnType:
@@ -130,9 +151,9 @@ class Inference:
         if not len(written.values):
             spellings = set(pc.utf8_trim_whitespace(self.samples[name]).unique().to_pylist()) - {None, ""}
             return TEXT if len(spellings) > 1 else self.number_type(name)
-        if written.fits(ColumnType("boolean")).all():
+        if not written.are_plain_numbers and written.fits(ColumnType("boolean")).all():
             return ColumnType("boolean")
-        if written.matching(LEADING_ZERO).any() or written.matching(_TOO_LONG_FOR_A_FLOAT).all():
+        if written.are_codes():
             return TEXT
         if _may_be_numbers(written):
             return self.number_type(name)
@@ -184,11 +205,15 @@ def _may_be_numbers(written: Written) -> bool:
 
 def _decimal_mark(written: Written) -> str | None:
     """The decimal mark under which more values are numbers, if there is one."""
-    if written.fits(ColumnType("numeric")).all():  # the usual case, and much quicker
-        is_proof = written.matching(r"\.") & ~written.matching(r"^[+-]?[1-9]\d{0,2}\.\d{3}$")
-        return "." if is_proof.any() else None
+    if written.are_plain_numbers:  # the usual case, and much quicker
+        return None if _all_match(_MAY_BE_THOUSANDS, written.values.filter(written.has_point)) else "."
     point, comma = (written.fits(ColumnType("numeric", mark)).sum() for mark in ".,")
     return None if point == comma else "." if point > comma else ","
+
+
+def _all_match(pattern: re.Pattern, values: pa.Array) -> bool:
+    """One by one, since the first usually says no."""
+    return all(pattern.fullmatch(value.as_py()) for value in values)
 
 
 def _date_formats(example: str) -> list[str]:
