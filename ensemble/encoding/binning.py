@@ -67,15 +67,16 @@ class Binning:
         n_values = np.zeros(len(schema.features), np.int64)
 
         def edges(place: int) -> np.ndarray:
-            # Adding zero turns -0.0 into 0.0, which sorts alike but prints and hashes differently.
-            known = np.sort(values[:, place]).astype(np.float64) + 0.0
-            known = known[: known.searchsorted(np.nan)]
-            (steps,) = (known[1:] != known[:-1]).nonzero()
+            ordered = np.sort(values[:, place]).astype(np.float64, copy=False)
+            known = ordered[: ordered.searchsorted(np.nan)]
             if max_bins == "exact":
-                return np.append(known[steps], known[-1] if len(known) else np.inf)
-            if len(steps) >= max_bins:
-                n_values[schema.binned[place]] = n_rows if 2 * len(steps) > len(known) else len(steps)
-            return _quantile_edges(known, steps, max_bins)
+                # Adding zero turns -0.0 into 0.0, which sorts alike but prints and hashes differently.
+                return np.unique(known) + 0.0 if len(known) else np.array([np.inf])
+            found = np.empty(min(max_bins, len(known) + 1))
+            n_edges, n_steps = _quantile_edges(known, max_bins, np.empty(len(known), np.int64), found)
+            if n_steps >= max_bins:
+                n_values[schema.binned[place]] = n_rows if 2 * n_steps > len(known) else n_steps
+            return found[:n_edges]
 
         found = iter((threads or Threads(1)).map(edges, range(values.shape[1])))
         dense = schema.features[: schema.n_dense]
@@ -130,18 +131,29 @@ def _too_close(values: np.ndarray) -> tuple[float, bool]:
     return gap, bool((finite[:-1] + gap >= finite[1:]).any())
 
 
-def _quantile_edges(known: np.ndarray, steps: np.ndarray, max_bins: int) -> np.ndarray:
-    """Edges halfway between neighbouring values of a sorted sample, with about equal counts between them."""
-    if len(steps) >= max_bins:
-        # A very common value counts as one bin's worth, which leaves the other bins to the other values.
-        counts = np.minimum(np.ediff1d(steps, to_begin=steps[0] + 1), len(known) // max_bins + 1).cumsum()
-        is_edge = np.zeros(len(steps), bool)
-        is_edge[counts.searchsorted(np.arange(1, max_bins) * counts[-1] / (max_bins - 0.5))] = True
-        steps = steps[is_edge]
-    below, above = known[steps], known[steps + 1]
-    with np.errstate(invalid="ignore"):
-        halfway = below / 2 + above / 2
-    return np.append(np.where(halfway < above, halfway, below), np.inf)
+@kernel
+def _quantile_edges(known: np.ndarray, max_bins: int, steps: np.ndarray, edges: np.ndarray) -> tuple:
+    """Edges halfway between neighbouring values of a sorted sample, with about equal counts between them.
+
+    Returns how many it wrote, and at how many places the values step up.
+    """
+    # A very common value counts as one bin's worth, which leaves the other bins to the other values.
+    n_steps, total, last, most = 0, 0, -1, len(known) // max_bins + 1
+    for i in range(len(known) - 1):
+        if known[i] != known[i + 1]:
+            steps[n_steps], total, last = i, total + min(i - last, most), i
+            n_steps += 1
+    n_edges, count, last, quantile = 0, 0, -1, 1
+    for step in steps[:n_steps]:
+        count, last, is_edge = count + min(step - last, most), step, n_steps < max_bins
+        while quantile < max_bins and quantile * total / (max_bins - 0.5) <= count:
+            quantile, is_edge = quantile + 1, True
+        if is_edge:
+            halfway = known[step] / 2 + known[step + 1] / 2
+            edges[n_edges] = (halfway if halfway < known[step + 1] else known[step]) + 0.0  # Not -0.0.
+            n_edges += 1
+    edges[n_edges] = np.inf
+    return n_edges + 1, n_steps
 
 
 @cache

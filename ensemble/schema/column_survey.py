@@ -11,11 +11,11 @@ from . import limits
 from .arrow import pc
 from .cells import (
     LEADING_ZERO,
-    NUMBER,
     CellTypeError,
     factorize,
     holds_strings,
     parse_iso_dates,
+    parse_numbers,
     text_of,
     to_strings,
     type_of,
@@ -144,7 +144,7 @@ class ColumnSurvey:
         """Whether strings are numbers in disguise. Strings of digits alone are taken for codes."""
         written = without_marks(values)
         values, counts = written.drop_null(), counts[written.is_valid().to_numpy(zero_copy_only=False)]
-        is_number = pc.match_substring_regex(values, NUMBER).to_numpy(zero_copy_only=False)
+        is_number = parse_numbers(values).is_valid().to_numpy(zero_copy_only=False)
         numbers, words = values.filter(is_number), values.filter(~is_number)
         if "number" not in self.value_types and not pc.any(pc.match_substring(numbers, ".")).as_py():
             return False
