@@ -49,6 +49,6 @@ def encode_table(
         own = None if weights is None else weights[part]
         return Shard(Rows.encode(schema, binning, frame.iloc[part], y.iloc[part], own, part.start), binning)
 
-    count = min(threads.count, worthwhile_shards(n_rows, schema.n_dense, len(schema.classes)))
+    count = min(threads.count, worthwhile_shards(n_rows, schema.n_dense))
     shards = threads.map(encode, list(pairwise(i * n_rows // count for i in range(count + 1))))
     return Training(schema, LocalShards(shards, binning, threads), n_rows)

@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 
 
 LINE_BYTES = 64
-_SHARD_ROWS, _SHARD_CELLS = 25_000, 1_000_000  # With less of both, a shard is not worth a thread,
-_ROWS_OF_MANY_CLASSES = 15_000  # but so many are worth a second one, since each row takes longer.
+_SHARD_ROWS, _SHARD_CELLS = 25_000, 1_000_000  # With less of both, a shard is not worth a thread.
+_FEWEST_SHARD_ROWS = 15_000  # However wide: fewer take less time than clearing and adding their histograms.
 
 
 @dataclass
@@ -50,9 +50,9 @@ class Shard:
         return self.state[name][:size]
 
 
-def worthwhile_shards(n_rows: int, n_columns: int, n_classes: int) -> int:
-    fewest = 2 if n_classes > 2 and n_rows >= _ROWS_OF_MANY_CLASSES else 1
-    return max(fewest, n_rows // _SHARD_ROWS, n_rows * n_columns // _SHARD_CELLS)
+def worthwhile_shards(n_rows: int, n_columns: int) -> int:
+    by_cells = min(n_rows * n_columns // _SHARD_CELLS, n_rows // _FEWEST_SHARD_ROWS)
+    return max(1, n_rows // _SHARD_ROWS, by_cells)
 
 
 def aligned(allocate: Callable[..., np.ndarray], size: int, dtype: DTypeLike) -> np.ndarray:

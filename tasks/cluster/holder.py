@@ -166,12 +166,12 @@ class Holder:
         holds = (block for block in self._blocks if block.range[0] <= start and stop <= block.range[1])
         return next(holds).read(start, stop)
 
-    def gather(self, sources: list[Span], row_bytes: int, state_bytes: int, n_classes: int) -> None:
+    def gather(self, sources: list[Span], row_bytes: int, state_bytes: int) -> None:
         """Builds even blocks from these rows. The old blocks stay, since others are gathering too."""
         start, stop = sources[0].start, sources[-1].stop
         size = (stop - start) * (row_bytes + state_bytes)
         on_disk = size > self._memory.spare()
-        worthwhile = worthwhile_shards(stop - start, row_bytes // 2, n_classes)  # A cell is held twice.
+        worthwhile = worthwhile_shards(stop - start, row_bytes // 2)  # A cell is held twice.
         threads = min(self._threads.count, worthwhile)
         count = min(stop - start, threads * -(-size // (threads * self._block_bytes)))
 

@@ -76,8 +76,7 @@ class Table:
         shares = divide(0, self.n_rows, [team.threads[seat] for seat in sharers])
         sources = {seat: cover(spans, *share) for seat, share in zip(sharers, shares, strict=True)}
         state_bytes = state_bytes_a_row(self.schema)
-        sizes = row_bytes, state_bytes, len(self.schema.classes)
-        orders = {seat: (parts, *sizes) for seat, parts in sources.items() if parts}
+        orders = {seat: (parts, row_bytes, state_bytes) for seat, parts in sources.items() if parts}
         team.each("gather", orders)
         shards = [span for spans in team.all("settle", self._binning).values() for span in spans]
         assert sum(span.stop - span.start for span in shards) == self.n_rows
