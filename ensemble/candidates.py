@@ -20,7 +20,9 @@ _STILL_LEARNING = 0.08  # The fall in validation loss, over the last third of th
 _CHEAP_HISTOGRAM = 12_000  # Cells times labels.
 _MUCH_TEXT = 50_000_000  # Terms times rows, up to a small table's. A full tree weighs each term at each node.
 _MANY_GAPS = 100_000  # Missing cells. A full tree sends a row down both branches at each that it tests.
-_WIDE_TABLE, _FEATURES_OF_WIDE = 1000, 256  # Columns, and how many of them a full tree's node then tries.
+_WIDE_TABLE = 1000  # Columns.
+_FEWEST_TRIED, _MOST_TRIED = 64, 256  # Of many columns, at a node of boosted C4.5.
+_ROWS_A_SPLIT = 300  # In a tree's last level. Counting so many takes as long as scanning a bulky histogram.
 
 Candidates = dict[str, Any]
 
@@ -33,7 +35,7 @@ def default_candidates(training: Training) -> Candidates:
     if training.schema.multi_label or _has_much_text(training) or _is_mostly_missing(training):
         return candidates
     tree = partial(C45Classifier, subsets=True, mdl_correction=False)
-    pruned = tree(max_features=_FEATURES_OF_WIDE if _is_wide(training) else 0.5)
+    pruned = tree(max_features=_features_to_try(training))
     candidates["boosted C4.5"] = AdaBoostClassifier(pruned, 50, voting="alpha_confidence")
     # A forest's few features at each node would seldom include the words that matter.
     if training.n_rows <= LARGE_TABLE and not training.schema.n_terms:
@@ -44,7 +46,8 @@ def default_candidates(training: Training) -> Candidates:
 
 def _random_boosters(training: Training) -> Candidates:
     """Few rows say little about when to stop. Short steps on few features overfit too slowly to care."""
-    booster = partial(RealAdaBoostClassifier, max_depth=min(max(8 - bulk(training), 2), 7), patience=None)
+    depth = min(max(8 - bulk(training), (training.n_rows // _ROWS_A_SPLIT).bit_length(), 2), 7)
+    booster = partial(RealAdaBoostClassifier, max_depth=depth, patience=None)
     # "auto" takes about as few of many features, and counts only its shortlist.
     tenth, eighth = ("auto", "auto") if _is_wide(training) else (0.1, 0.125)
     return {
@@ -55,6 +58,14 @@ def _random_boosters(training: Training) -> Candidates:
             "exponential", 200, learning_rate=0.2, max_features=eighth, smoothing=2.0, min_weight=0.3
         ),
     }
+
+
+def _features_to_try(training: Training) -> float:
+    """Half of them, or an eighth of many columns, which is as accurate. Words are too rare to be so few."""
+    n_columns = training.schema.n_dense
+    if n_columns <= 2 * _FEWEST_TRIED or (training.schema.n_terms and not _is_wide(training)):
+        return 0.5
+    return min(max(_FEWEST_TRIED, n_columns // 8), _MOST_TRIED)
 
 
 def _is_wide(training: Training) -> bool:
