@@ -7,7 +7,9 @@ are divided. `LocalShards` runs steps on threads; `hedgerow.tasks` runs the same
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
 from functools import reduce
 from typing import TYPE_CHECKING, Any, Protocol
@@ -144,9 +146,27 @@ class LocalShards:
     def replicate[Item, Result](
         self, task: Callable[[Shards, Item], Result], items: Sequence[Item]
     ) -> Iterator[tuple[Item, Result]]:
+        is_over = threading.Event()
+
         def run(item: Item) -> tuple[Item, Result]:
             fresh = (Shard(shard.rows, self.binning) for shard in self.shards)
-            return item, task(LocalShards(fresh, self.binning, Threads(1)), item)
+            return item, task(_Replica(fresh, self.binning, is_over), item)
 
         n_cells = sum(len(shard.rows) for shard in self.shards) * len(self.binning.layout.features)
-        return self.threads.for_table(n_cells).stream(run, items)
+        try:
+            yield from self.threads.for_table(n_cells).stream(run, items)
+        finally:
+            is_over.set()
+
+
+class _Replica(LocalShards):
+    """For one task. After Ctrl-C it stops at its next step, since Python waits for its thread to exit."""
+
+    def __init__(self, shards: Iterable[Shard], binning: Binning, is_over: threading.Event) -> None:
+        super().__init__(shards, binning, Threads(1))
+        self._is_over = is_over
+
+    def sum[Result](self, step: Callable[..., Result], *args: Any) -> Result:
+        if self._is_over.is_set():
+            raise CancelledError
+        return super().sum(step, *args)

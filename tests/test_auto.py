@@ -17,6 +17,7 @@ from hedgerow.ensemble import (
     from_bytes,
 )
 from hedgerow.ensemble.errors import DataError, SettingsError
+from hedgerow.ensemble.in_memory import encode_table
 
 QUICK = {
     "shallow": RealAdaBoostClassifier(n_estimators=8, max_depth=3, learning_rate=0.7),
@@ -88,6 +89,15 @@ def test_every_booster_finds_the_one_column_that_matters_among_many():
     model = AutoClassifier().fit(X[:60], X[:60, 700] > 1)
     assert model.candidates_.error.drop("random forest").max() < 0.05
     assert model.score(X[60:], X[60:, 700] > 1) == 1
+
+
+@pytest.mark.parametrize(("n_rows", "depth"), [(500, 2), (5000, 5)])
+def test_a_bulky_table_gets_deeper_trees_with_more_rows(n_rows, depth):
+    X = np.random.default_rng(0).normal(size=(n_rows, 800))
+    table = encode_table(X, np.arange(n_rows) % 10, None, None, AutoClassifier().bins, 1)
+    chosen = candidates.default_candidates(table)
+    assert chosen["logistic boosting"].max_depth == depth
+    assert chosen["boosted C4.5"].estimator.max_features == 100
 
 
 def test_several_labels():
