@@ -20,8 +20,8 @@ _STILL_LEARNING = 0.08  # The fall in validation loss, over the last third of th
 _CHEAP_HISTOGRAM = 12_000  # Cells times labels.
 _MUCH_TEXT = 50_000_000  # Terms times rows, up to a small table's. A full tree weighs each term at each node.
 _MANY_GAPS = 100_000  # Missing cells. A full tree sends a row down both branches at each that it tests.
-_WIDE_TABLE = 1000  # Columns.
-_FEWEST_TRIED, _MOST_TRIED = 64, 256  # Of many columns, at a node of boosted C4.5.
+_WIDE_TABLE, _FEATURES_OF_WIDE = 1000, 256  # Columns, and how many of them a full tree's node then tries.
+_FEWEST_TRIED, _CELLS_TRIED = 64, 300_000  # Of other tables: columns at a node, and those times the rows.
 _ROWS_A_SPLIT = 300  # In a tree's last level. Counting so many takes as long as scanning a bulky histogram.
 
 Candidates = dict[str, Any]
@@ -61,11 +61,11 @@ def _random_boosters(training: Training) -> Candidates:
 
 
 def _features_to_try(training: Training) -> float:
-    """Half of them, or an eighth of many columns, which is as accurate. Words are too rare to be so few."""
-    n_columns = training.schema.n_dense
-    if n_columns <= 2 * _FEWEST_TRIED or (training.schema.n_terms and not _is_wide(training)):
-        return 0.5
-    return min(max(_FEWEST_TRIED, n_columns // 8), _MOST_TRIED)
+    """Half of them. Many rows need fewer to be as accurate, unless the features are words, which are rare."""
+    if _is_wide(training):
+        return _FEATURES_OF_WIDE
+    enough = max(_FEWEST_TRIED, _CELLS_TRIED // training.n_rows)
+    return 0.5 if training.schema.n_terms or training.schema.n_dense <= 2 * enough else enough
 
 
 def _is_wide(training: Training) -> bool:

@@ -91,13 +91,13 @@ def test_every_booster_finds_the_one_column_that_matters_among_many():
     assert model.score(X[60:], X[60:, 700] > 1) == 1
 
 
-@pytest.mark.parametrize(("n_rows", "depth"), [(500, 2), (5000, 5)])
-def test_a_bulky_table_gets_deeper_trees_with_more_rows(n_rows, depth):
+@pytest.mark.parametrize(("n_rows", "depth", "tried"), [(500, 2, 0.5), (5000, 5, 64)])
+def test_more_rows_of_a_bulky_table_get_deeper_trees_on_fewer_features(n_rows, depth, tried):
     X = np.random.default_rng(0).normal(size=(n_rows, 800))
     table = encode_table(X, np.arange(n_rows) % 10, None, None, AutoClassifier().bins, 1)
     chosen = candidates.default_candidates(table)
     assert chosen["logistic boosting"].max_depth == depth
-    assert chosen["boosted C4.5"].estimator.max_features == 100
+    assert chosen["boosted C4.5"].estimator.max_features == tried
 
 
 def test_several_labels():
