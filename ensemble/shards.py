@@ -167,6 +167,16 @@ class _Replica(LocalShards):
         self._is_over = is_over
 
     def sum[Result](self, step: Callable[..., Result], *args: Any) -> Result:
+        self._stop_if_over()
+        return super().sum(step, *args)
+
+    def replicate[Item, Result](
+        self, task: Callable[[Shards, Item], Result], items: Sequence[Item]
+    ) -> Iterator[tuple[Item, Result]]:
+        for finished in super().replicate(task, items):
+            self._stop_if_over()
+            yield finished
+
+    def _stop_if_over(self) -> None:
         if self._is_over.is_set():
             raise CancelledError
-        return super().sum(step, *args)
