@@ -50,8 +50,9 @@ class Sample:
 
     def search(self, pieces: Sequence[Piece], names: Sequence[str]) -> None:
         """Looks further down for the first values of those columns that have none so far."""
-        found: dict[str, list] = {name: [] for name in names if self._says_nothing(name)}
-        if not found or self.n_rows < SAMPLE_ROWS:
+        has_more = self.n_rows >= SAMPLE_ROWS
+        found: dict[str, list] = {name: [] for name in names if has_more and self._says_nothing(name)}
+        if not found:
             return
         for cells, count in _heads(pieces, SEARCH_ROWS):
             for name in found.keys() & cells.columns.keys():
