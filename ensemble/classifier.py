@@ -11,6 +11,7 @@ from sklearn.base import ClassifierMixin
 from .encoding.binning import MaxBins
 from .errors import DataError, SettingsError
 from .fitted import Fitted
+from .head_start import head_start
 from .in_memory import encode_table
 from .maths import TOLERANCE
 from .model import Model
@@ -128,11 +129,13 @@ class Classifier(ClassifierMixin, Model):
         return self.grow(training)
 
     def _grow_validated(self, training: Training) -> Fitted:
-        refit = training.n_rows <= self.refit_rows
         part = training.reweighted(held_out=validation_rows(training, self.seed))
-        fitted = trial = self.grow(part.staged("validation") if refit else part)
-        if refit:
-            fitted = self._grow_again(training, trial)
+        if training.n_rows <= self.refit_rows:
+            with head_start(self.grow, training) as begun:
+                trial = self.grow(part.staged("validation"))
+            fitted = self._grow_again(begun, trial)
+        else:
+            fitted = trial = self.grow(part)
         if self._calibrates():
             (scores,), labels, weights = score_held_out(part, trial.committees)
             sharpness = best_sharpness(trial.committees[0], scores, labels, weights)

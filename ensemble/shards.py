@@ -10,6 +10,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import reduce
 from typing import TYPE_CHECKING, Any, Protocol
@@ -106,6 +107,10 @@ class Shards(Summing, Protocol):
         """
         ...
 
+    def meanwhile(self, task: Callable[[Shards], Any]) -> AbstractContextManager:
+        """If a thread here is idle, it works on an independent `task(shards)` until the block ends."""
+        ...
+
 
 def add(total: Any, part: Any) -> Any:
     """Adds two answers to a step: None, integers, integer arrays or tuples of those. May reuse `total`."""
@@ -149,26 +154,45 @@ class LocalShards:
         is_over = threading.Event()
 
         def run(item: Item) -> tuple[Item, Result]:
-            fresh = (Shard(shard.rows, self.binning) for shard in self.shards)
-            return item, task(_Replica(fresh, self.binning, is_over), item)
+            return item, task(_Replica(self, is_over), item)
 
-        n_cells = sum(len(shard.rows) for shard in self.shards) * len(self.binning.layout.features)
         try:
-            yield from self.threads.for_table(n_cells).stream(run, items)
+            yield from self._threads_for_tasks().stream(run, items)
         finally:
             is_over.set()
 
+    @contextmanager
+    def meanwhile(self, task: Callable[[Shards], Any]) -> Iterator[None]:
+        is_over, threads = threading.Event(), self._threads_for_tasks()
+        has_idle_thread = threads.count > 1 and len(self.shards) == 1
+        running = threads.stream(task, [_Replica(self, is_over)] if has_idle_thread else [])
+        try:
+            yield
+        finally:
+            is_over.set()
+        with suppress(CancelledError):
+            list(running)
+
+    def _threads_for_tasks(self) -> Threads:
+        n_rows = sum(len(shard.rows) for shard in self.shards)
+        return self.threads.for_table(n_rows * len(self.binning.layout.features))
+
 
 class _Replica(LocalShards):
-    """For one task. After Ctrl-C it stops at its next step, since Python waits for its thread to exit."""
+    """The same rows, for one task on a thread. Ends the task when it is not wanted, as after Ctrl-C."""
 
-    def __init__(self, shards: Iterable[Shard], binning: Binning, is_over: threading.Event) -> None:
-        super().__init__(shards, binning, Threads(1))
+    def __init__(self, table: LocalShards, is_over: threading.Event) -> None:
+        fresh = (Shard(shard.rows, table.binning) for shard in table.shards)
+        super().__init__(fresh, table.binning, Threads(1))
         self._is_over = is_over
 
     def sum[Result](self, step: Callable[..., Result], *args: Any) -> Result:
         self._stop_if_over()
         return super().sum(step, *args)
+
+    def nearby[Result](self, task: Callable[..., Result], *args: Any) -> Result:
+        self._stop_if_over()  # But not within the task, whose rounds would all be lost.
+        return task(LocalShards(self.shards, self.binning, self.threads), *args)
 
     def replicate[Item, Result](
         self, task: Callable[[Shards, Item], Result], items: Sequence[Item]

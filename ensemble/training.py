@@ -35,6 +35,19 @@ class Journal:
         """A tree has been grown."""
 
 
+class Notebook(Journal):
+    """Keeps the trees of a fit that runs elsewhere, and has one stage."""
+
+    def __init__(self, trees: dict[int, Tree]) -> None:
+        self.trees = trees
+
+    def recall(self, stage: str, index: int) -> Tree | None:
+        return self.trees.get(index)
+
+    def record(self, stage: str, index: int, tree: Tree) -> None:
+        self.trees[index] = tree
+
+
 @dataclass(frozen=True)
 class Training:
     schema: Schema

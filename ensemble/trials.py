@@ -12,7 +12,7 @@ from .classifier import Classifier
 from .fitted import Fitted
 from .schema import Schema
 from .shards import Shards
-from .training import Journal, Training
+from .training import Notebook, Training
 from .tree.model import Tree
 from .weights import CaseWeights
 
@@ -22,19 +22,6 @@ class Trial:
     learner: Classifier
     weights: CaseWeights
     earlier: Fitted | None = None  # The learner's validated fit, when this one is on all the rows.
-
-
-class _Notebook(Journal):
-    """One fit's trees, which travel to it and back."""
-
-    def __init__(self, trees: dict[int, Tree]) -> None:
-        self.trees = trees
-
-    def recall(self, stage: str, index: int) -> Tree | None:
-        return self.trees.get(index)
-
-    def record(self, stage: str, index: int, tree: Tree) -> None:
-        self.trees[index] = tree
 
 
 def run_trials(training: Training, trials: Sequence[Trial]) -> list[Fitted]:
@@ -62,7 +49,7 @@ def _most_trees(learner: Classifier) -> int:
 
 def _run(schema: Schema, n_rows: int, shards: Shards, item: tuple) -> tuple[Fitted, dict[int, Tree]]:
     _, trial, known = item
-    notebook = _Notebook(dict(known))
+    notebook = Notebook(dict(known))
     training = Training(schema, shards, n_rows, notebook, weights=trial.weights)
     if trial.earlier is None:
         return trial.learner.grow(training), notebook.trees

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -50,6 +51,9 @@ class DaskShards:
         # With one job more than threads, the next job's rows travel while the last one grows.
         orders = [(self._seats, take, job, finish) for job in jobs]
         return list(self._team.map("finish", orders, among=self._seats, extra=1))
+
+    def meanwhile(self, task: Callable[[Shards], Any]) -> Any:
+        return nullcontext()
 
     def replicate[Item, Result](
         self, task: Callable[[Shards, Item], Result], items: Sequence[Item]

@@ -8,7 +8,7 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -168,6 +168,9 @@ class DiskShards(LocalShards):
         self, take: Callable[..., Any], jobs: Sequence[Any], finish: Callable[..., Result]
     ) -> list[Result]:
         return super().regroup(partial(_and_release, take), jobs, finish)
+
+    def meanwhile(self, task: Callable[[Shards], Any]) -> Any:
+        return nullcontext()
 
     def replicate[Item, Result](
         self, task: Callable[[Shards, Item], Result], items: Sequence[Item]
