@@ -19,7 +19,7 @@ from .pieces import Cells, strings
 from .text_files import TextPiece, decode, is_utf8
 
 _COMMON_MARKS = ["", " ", "?", "NA", "N/A", "NULL", "null", "None"]
-_RECORDS_TO_TRUST, _CELLS_TO_TRUST = 50, 5000  # Whichever come first.
+_RECORDS_TO_TRUST, _CELLS_TO_TRUST = 50, 5000  # Fewer wide records are as telling, and far quicker.
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class DelimitedPiece(TextPiece):
         d, q = re.escape(dialect.delimiter), re.escape(quote)
         quoted = rf" *+{q}(?:[^{q}]++|{q}{q})*+{q} *+"
         end, width = window.rfind(b"\n") + 1, max(1, len(dialect.names))
-        trusted = min(_RECORDS_TO_TRUST, 2 + _CELLS_TO_TRUST // width)
+        trusted = min(_RECORDS_TO_TRUST, 5 + _CELLS_TO_TRUST // width)
         for bare in (rf"[^{d}{q}\n]*+", rf"(?!{q})[^{d}\n]*+"):  # the second allows 5" nails
             cell = f"(?:{quoted}|{bare})"
             record = rf"(?:{cell}(?:{d}{cell}){{{width - 1}}}{d}?\r?\n|\r?\n)"
