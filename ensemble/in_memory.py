@@ -9,9 +9,10 @@ import numpy as np
 from .encoding.binning import Binning, BinsFor, sample_rows
 from .encoding.rows import Rows, checked_weights
 from .errors import DataError
+from .local_shards import LocalShards, worthwhile_shards
 from .schema import Survey, as_frame
 from .schema.labels import as_labels
-from .shards import LocalShards, Shard, worthwhile_shards
+from .shards import Shard
 from .threads import Threads
 from .training import Training
 

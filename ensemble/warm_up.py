@@ -20,7 +20,8 @@ from llvmlite import binding
 from .encoding.binning import BYTE_BINS
 from .in_memory import encode_table
 from .kernel import CACHE, fingerprint
-from .shards import LocalShards, Shard
+from .local_shards import LocalShards
+from .shards import Shard
 from .threads import Threads
 from .training import Training
 

@@ -11,8 +11,9 @@ import pandas as pd
 
 from ...ensemble.encoding.binning import Binning
 from ...ensemble.encoding.rows import Rows
+from ...ensemble.local_shards import LocalShards, worthwhile_shards
 from ...ensemble.schema import Schema, Survey
-from ...ensemble.shards import LocalShards, Shard, worthwhile_shards
+from ...ensemble.shards import Shard
 from ...ensemble.threads import Threads
 from ..labelled import split_target
 from ..partitions import Computed, Partition, patiently

@@ -19,7 +19,8 @@ import pyarrow as pa
 from numpy.typing import DTypeLike
 
 from ...ensemble.allocator import return_freed_pages
-from ...ensemble.shards import LocalShards, Shard, Shards
+from ...ensemble.local_shards import LocalShards
+from ...ensemble.shards import Shard, Shards
 from ..machine import memory_limit
 from .errors import ClusterError
 

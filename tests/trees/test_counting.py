@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from made_up import every_storage
 
-from hedgerow.ensemble import RealAdaBoostClassifier, shards
+from hedgerow.ensemble import RealAdaBoostClassifier, local_shards
 from hedgerow.ensemble.in_memory import encode_table
 from hedgerow.ensemble.tree import flags, in_one_call
 
@@ -37,7 +37,7 @@ def with_flags(n_classes, left_out):
 @pytest.mark.parametrize("left_out", [[], ["note"], ["note", "shop", "street"]])
 def test_flags_counted_as_terms_change_no_tree(n_classes, n_jobs, left_out, monkeypatch):
     X, y = with_flags(n_classes, left_out)
-    monkeypatch.setattr(shards, "_SHARD_ROWS", 500)
+    monkeypatch.setattr(local_shards, "_SHARD_ROWS", 500)
     model = RealAdaBoostClassifier(n_estimators=6, n_jobs=n_jobs)
     as_terms = model.fit(X, y).digest_
     monkeypatch.setattr(flags, "_FEWEST_FLAGS", np.inf)
@@ -46,6 +46,6 @@ def test_flags_counted_as_terms_change_no_tree(n_classes, n_jobs, left_out, monk
 
 def test_only_rare_flags_with_no_gap_in_the_shard_become_terms(monkeypatch):
     X, y = with_flags(2, ["note"])
-    monkeypatch.setattr(shards, "_SHARD_ROWS", 500)
+    monkeypatch.setattr(local_shards, "_SHARD_ROWS", 500)
     halves = encode_table(X, y, None, None, lambda _: 255, 2).shards.shards
     assert [flags.for_counting(shard).layout.n_terms for shard in halves] == [12 + 9, 12 + 8]

@@ -18,7 +18,8 @@ from sklearn.base import clone
 
 from hedgerow.ensemble import AdaBoostClassifier, BaggingClassifier, C45Classifier, RealAdaBoostClassifier
 from hedgerow.ensemble.in_memory import encode_table
-from hedgerow.ensemble.shards import LocalShards, Shard
+from hedgerow.ensemble.local_shards import LocalShards
+from hedgerow.ensemble.shards import Shard
 from hedgerow.ensemble.threads import Threads
 from hedgerow.ensemble.training import Journal
 from hedgerow.ensemble.tree import in_one_call, jobs, levels
