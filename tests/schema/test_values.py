@@ -9,6 +9,7 @@ from table_files import customers
 from hedgerow.ensemble import C45Classifier
 from hedgerow.ensemble.errors import DataError
 from hedgerow.ensemble.schema import Survey, as_frame, text
+from hedgerow.ensemble.schema.cells import parse_numbers
 
 NAN = np.nan
 
@@ -148,3 +149,9 @@ def test_whole_numbers_keep_every_digit():
     for dtype in np.uint8, np.int16, np.int32, np.uint32:
         cells = np.full((20, 1), np.iinfo(dtype).max, dtype)
         assert (schema_of(x0=[1, 2]).values(cells).astype(np.int64) == cells).all()
+
+
+@pytest.mark.parametrize("written", ["1", "+1.", "-.5e3", "INF", "-nan", "nan(1)", "1e", "0x1", "1_0", "1,0"])
+def test_a_number_is_judged_alike_among_numbers_and_among_words(written):
+    among_numbers, among_words = (parse_numbers(pa.array([written, other]))[0] for other in ("2", "two"))
+    assert among_numbers.as_py() == among_words.as_py()
