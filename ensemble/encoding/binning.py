@@ -70,8 +70,9 @@ class Binning:
             ordered = np.sort(values[:, place]).astype(np.float64, copy=False)
             known = ordered[: ordered.searchsorted(np.nan)]
             if max_bins == "exact":
+                lower = known[:-1][known[1:] != known[:-1]]
                 # Adding zero turns -0.0 into 0.0, which sorts alike but prints and hashes differently.
-                return np.unique(known) + 0.0 if len(known) else np.array([np.inf])
+                return np.append(lower, known[-1] if len(known) else np.inf) + 0.0
             found = np.empty(min(max_bins, len(known) + 1))
             n_edges, n_steps = _quantile_edges(known, max_bins, np.empty(len(known), np.int64), found)
             if n_steps >= max_bins:
