@@ -10,7 +10,7 @@ from ..ensemble.members import Ensemble
 from ..ensemble.settings import check, whole
 from ..tasks.evaluation.comparison import DataSet, cross_validate_all, plan_fits
 from ..tasks.evaluation.standings import chosen_columns, mean_errors, plot_curves, standings
-from ..tasks.filesystem import open_url, redact
+from ..tasks.filesystem import redact, write_whole
 from ..tasks.reading import write_table
 from .estimators import ESTIMATORS, build_estimator
 from .inputs import cluster_for, open_data, pin_files, require_columns
@@ -104,9 +104,8 @@ class Comparison:
         table = chosen_columns(means, self.shown_trees)
         baseline = "c45" if "c45" in table else str(table.columns[0])
         write_table([self.errors], f"{self.out}/errors.csv")
-        files, root = open_url(self.out)
-        files.pipe_file(f"{root}/by-data-set.png", plot_curves(means))
-        files.pipe_file(f"{root}/mean.png", plot_curves(means.mean().to_frame("Mean over the data sets").T))
+        write_whole(f"{self.out}/by-data-set.png", plot_curves(means))
+        write_whole(f"{self.out}/mean.png", plot_curves(means.mean().to_frame("Mean over the data sets").T))
         self.outcome = {
             "status": "compared",
             "repeats": self.repeats,
