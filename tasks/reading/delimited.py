@@ -20,6 +20,8 @@ from .text_files import TextPiece, decode, is_utf8
 
 _COMMON_MARKS = ["", " ", "?", "NA", "N/A", "NULL", "null", "None"]
 _RECORDS_TO_TRUST, _CELLS_TO_TRUST = 50, 5000  # Fewer wide records are as telling, and far quicker.
+_BLANK_LINES = r"(?:\r?\n)*+"  # They prove nothing, since a quoted cell may hold any number of them.
+_LINE_END = r"\n(?<!\n\n)(?<!\n\r\n)"  # Not a blank line's, or a run of those would be read once for each.
 
 
 @dataclass(frozen=True)
@@ -45,9 +47,9 @@ class DelimitedPiece(TextPiece):
         trusted = min(_RECORDS_TO_TRUST, 5 + _CELLS_TO_TRUST // width)
         for bare in (rf"[^{d}{q}\n]*+", rf"(?!{q})[^{d}\n]*+"):  # the second allows 5" nails
             cell = f"(?:{quoted}|{bare})"
-            record = rf"(?:{cell}(?:{d}{cell}){{{width - 1}}}{d}?\r?\n|\r?\n)"
-            or_the_rest = rf"|{record}*+\Z" if is_last else ""
-            records = re.compile(rf"\n(?={record}{{{trusted}}}{or_the_rest})".encode())
+            record = rf"(?:{_BLANK_LINES}{cell}(?:{d}{cell}){{{width - 1}}}{d}?\r?\n)"
+            or_the_rest = rf"|{record}*+{_BLANK_LINES}\Z" if is_last else ""
+            records = re.compile(rf"{_LINE_END}(?={record}{{{trusted}}}{or_the_rest})".encode())
             if found := records.search(window, 0, end):
                 return found.end()
         return None

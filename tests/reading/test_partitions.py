@@ -184,10 +184,11 @@ def test_fractions_can_be_declared_classes(suffix, tmp_path):
     assert [str(label) for label in model.classes_] == ["0.5", "1.5"]
 
 
-def test_a_wide_file_is_cut_between_its_rows(tmp_path, monkeypatch):
+@pytest.mark.parametrize("gap", [3, 30])
+def test_a_wide_file_is_cut_between_its_rows(tmp_path, monkeypatch, gap):
     monkeypatch.setattr(pieces, "PIECE_BYTES", 20_000)
     table = pd.DataFrame(np.random.default_rng(0).integers(9, size=(20, 1000))).add_prefix("c")
-    table["note"] = "a paragraph,\n\n\nand another\n" * 100
+    table["note"] = ("a paragraph," + "\n" * gap + "and another\n") * 100
     table.to_csv(tmp_path / "wide.csv", index=False)
     assert len(open_table(tmp_path / "wide.csv").partitions) > 3
     pd.testing.assert_frame_equal(
