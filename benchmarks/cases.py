@@ -142,7 +142,7 @@ CASES = [
     *(_one_thread("defaults", table, "RealAdaBoostClassifier(n_jobs=%d)") for table in ("1M", "3M", "10M")),
     _one_worker("bagging", "1M", "BaggingClassifier(n_estimators=20)"),
     _one_worker("AdaBoost", "10M", "AdaBoostClassifier(C45Classifier(max_depth=6))"),
-    *(_one_worker("defaults", table, "RealAdaBoostClassifier()") for table in ("1M", "10M")),
+    *(_one_worker("defaults", table, "RealAdaBoostClassifier()") for table in ("1M", "3M", "10M")),
     *(
         _one_worker("defaults from Parquet", table, "RealAdaBoostClassifier()", True)
         for table in ("1M", "10M")
